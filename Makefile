@@ -1,0 +1,53 @@
+# `make run` and `make test` do all their own set-up, in .venv.
+VENV := .venv
+BIN := $(VENV)/bin
+PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,\
+	$(shell $(name) -c 'import sys; sys.version_info < (3, 11) or print("$(name)")' 2>/dev/null)))
+MEMBERS := kernel plugin_sdk $(patsubst %/pyproject.toml,%,$(wildcard builtin_plugins/*/*/pyproject.toml))
+SOURCES := $(addsuffix /src,$(MEMBERS))
+INPUTS := pyproject.toml hatch_build.py constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+
+.PHONY: run test lint format bench constraints clean
+
+run: $(VENV)/.run
+	@$(BIN)/deepcode $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@echo mypy --strict
+	@MYPYPATH=$$(echo $(SOURCES) examples/*/src | tr ' ' :) $(BIN)/mypy --strict $(SOURCES) examples/*/src hatch_build.py
+	$(BIN)/lint-imports --no-cache
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.dev
+	@for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+
+# Pins names and versions only, for every platform.
+constraints: $(VENV)/.dev
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+		--no-annotate --refresh-package deepcode-cli -o constraints.txt pyproject.toml
+
+clean:
+	rm -rf $(VENV) dist .mypy_cache .pytest_cache .ruff_cache .hypothesis
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "DeepCode needs Python 3.11 or newer. Install it, or run: make PYTHON=/path/to/python"; exit 1; }
+	@$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/.run: $(INPUTS) | $(BIN)/python
+	@echo "Installing DeepCode into $(VENV) ..."
+	@$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev: $(INPUTS) | $(BIN)/python
+	@echo "Installing DeepCode and its development tools into $(VENV) ..."
+	@$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/.run

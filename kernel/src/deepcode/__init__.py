@@ -1,0 +1,1 @@
+"""The `deepcode` command. Plugins import `deepcode_sdk`."""

@@ -1,0 +1,112 @@
+"""All that a DeepCode plugin imports. Services and helpers are in the sub-modules."""
+
+from deepcode_kernel import __version__
+from deepcode_kernel.app import App
+from deepcode_kernel.context import Context
+from deepcode_kernel.contracts import Approver, Loop, ModelClient, Policy, Store, StreamFilter
+from deepcode_kernel.declarations import (
+    Agent,
+    Frontend,
+    HookHandler,
+    Mode,
+    Model,
+    Needs,
+    Option,
+    Provider,
+    Service,
+    Setting,
+    Skill,
+    SlashCommand,
+    StatusLine,
+    Subcommand,
+    Tool,
+    lazy,
+)
+from deepcode_kernel.errors import EXIT_CODES, DeepCodeError, ModelError, Outcome, ToolError
+from deepcode_kernel.hookspecs import hookimpl
+from deepcode_kernel.loader import PluginInfo
+from deepcode_kernel.plain import from_plain, to_plain
+from deepcode_kernel.protocol import Choice, Question
+from deepcode_kernel.session import Session
+from deepcode_kernel.settings import Layer, Settings
+from deepcode_kernel.values import (
+    Call,
+    Display,
+    Effect,
+    Epoch,
+    Image,
+    Message,
+    Prompt,
+    Rebase,
+    Reply,
+    Request,
+    Retry,
+    Section,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    Verdict,
+)
+from deepcode_sdk.tools import Param, tool
+
+__all__ = [
+    "EXIT_CODES",
+    "Agent",
+    "App",
+    "Approver",
+    "Call",
+    "Choice",
+    "Context",
+    "DeepCodeError",
+    "Display",
+    "Effect",
+    "Epoch",
+    "Frontend",
+    "HookHandler",
+    "Image",
+    "Layer",
+    "Loop",
+    "Message",
+    "Mode",
+    "Model",
+    "ModelClient",
+    "ModelError",
+    "Needs",
+    "Option",
+    "Outcome",
+    "Param",
+    "PluginInfo",
+    "Policy",
+    "Prompt",
+    "Provider",
+    "Question",
+    "Rebase",
+    "Reply",
+    "Request",
+    "Retry",
+    "Section",
+    "Service",
+    "Session",
+    "Setting",
+    "Settings",
+    "Skill",
+    "SlashCommand",
+    "StatusLine",
+    "Store",
+    "StreamFilter",
+    "Subcommand",
+    "Tool",
+    "ToolCall",
+    "ToolError",
+    "ToolResult",
+    "ToolSpec",
+    "Usage",
+    "Verdict",
+    "__version__",
+    "from_plain",
+    "hookimpl",
+    "lazy",
+    "to_plain",
+    "tool",
+]

@@ -26,15 +26,18 @@ class Metadata(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
         needed: set[str] = set()
         extras: dict[str, set[str]] = {}
+        tools: set[str] = set(self.config["dev"])
         points: dict[str, dict[str, str]] = {}
         for member in members(self.root):
-            project = tomllib.loads((member / "pyproject.toml").read_text("utf-8"))["project"]
+            document = tomllib.loads((member / "pyproject.toml").read_text("utf-8"))
+            project = document["project"]
+            tools.update(document.get("dependency-groups", {}).get("dev", []))
             needed |= outside(project.get("dependencies", []))
             for extra, requirements in project.get("optional-dependencies", {}).items():
                 extras.setdefault(extra, set()).update(outside(requirements))
             for group, entries in project.get("entry-points", {}).items():
                 points.setdefault(group, {}).update(entries)
-        extras["dev"] = set(self.config["dev"]).union(*extras.values())
+        extras["dev"] = tools.union(*extras.values())
         metadata["dependencies"] = sorted(needed)
         metadata["optional-dependencies"] = {name: sorted(items) for name, items in extras.items()}
         metadata["entry-points"] = points

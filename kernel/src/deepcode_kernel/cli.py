@@ -21,7 +21,7 @@ _OWN_OPTIONS = (
     Option(("--workspace",), "The project folder. [default: the current one]", metavar="DIR"),
     Option(("--settings",), "More settings, from a file or as JSON.", "list", metavar="FILE|JSON"),
 )
-_HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_HELP_FLAGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 def launch(arguments: Sequence[str]) -> int:
@@ -96,8 +96,9 @@ class _Main(click.Command):
         self._app = app
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(sorted((c.name, c.help) for c in _subcommands(self._app).values()))
+        if rows := sorted((c.name, c.help) for c in _subcommands(self._app).values()):
+            with formatter.section("Commands"):
+                formatter.write_dl(rows)
 
 
 def _subcommands(app: App) -> dict[str, Subcommand]:

@@ -41,6 +41,7 @@ class Context:
         self._tasks: set[asyncio.Future[Any]] = set()
         self._warned: set[str] = set()
         self._log: Log | None = None
+        self._tools: dict[str, Tool] | None = None
         self._use(settings)
         channel.subscribe(self._observe)
 
@@ -193,7 +194,7 @@ class Context:
     def _use(self, settings: Settings) -> None:
         self.settings = settings
         self.registry = Registry(self.app.plugins, settings, lambda t: self.notify(t, "warning"))
-        self._tools: dict[str, Tool] | None = None
+        self._tools = None
 
     def _observe(self, _: int, event: Event) -> None:
         for work in self.registry.hooks.observe(ctx=self, event=event):

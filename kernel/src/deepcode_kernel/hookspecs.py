@@ -7,7 +7,7 @@ An implementation names only the arguments that it needs. Run-time hooks may be 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import pluggy
 
@@ -85,6 +85,12 @@ def deepcode_commands(settings: Settings) -> Iterable[d.SlashCommand]:
 @_declaration
 def deepcode_agents(settings: Settings) -> Iterable[d.Agent]:
     """Kinds of sub-agent."""
+
+
+@_declaration
+def deepcode_contributions(settings: Settings) -> Iterable[Any]:
+    """Named tuples of kinds that the SDK defines and another plugin consumes, as the checks of
+    `deepcode doctor` are. Each has a `name`; the consumer asks for `registry.all(Kind)`."""
 
 
 @_declaration

@@ -115,7 +115,7 @@ class Plugins:
 
 def _is_builtin(point: importlib_metadata.EntryPoint) -> bool:
     # The name as the metadata folder spells it: reading `dist.name` would parse a whole README.
-    name = point.dist._normalized_name if point.dist else ""
+    name: str = getattr(point.dist, "_normalized_name", "")
     return name == "deepcode_cli" or name.startswith("deepcode_builtin_")
 
 

@@ -41,9 +41,11 @@ class Registry:
         """The declarations of one kind, by name: `registry.all(Mode)`."""
         if kind not in self._named:
             found = self._named[kind] = {}
-            for plugin, item in self.hooks.declared(_HOOKS[kind], settings=self._settings):
+            hook = _HOOKS.get(kind, "deepcode_contributions")
+            for plugin, item in self.hooks.declared(hook, settings=self._settings):
                 if not isinstance(item, kind):
-                    self._warn(blame(plugin, f"gave {_HOOKS[kind]} a {type(item).__name__}"))
+                    if kind in _HOOKS:
+                        self._warn(blame(plugin, f"gave {hook} a {type(item).__name__}"))
                 elif (name := item.name) in found:  # type: ignore[attr-defined]
                     self._warn(
                         blame(plugin, f"declares {name}, as {self._owners[kind, name]} does")

@@ -133,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         generator = ds.ChatCompletionRequest.chunk_generator(request, name, model)
         processor = ds.StreamProcessor(generator, request.parsing_options)
         steps = _inference(exchange, output, say.hit_length)
-        chunks = [chunk for step in steps for chunk in processor.push(step)]
+        chunks: list[Any] = [chunk for step in steps for chunk in processor.push(step)]
         if not request.stream:
             counts = exchange.prompt_tokens, exchange.hit_tokens
             response = ds.ChatCompletionResponse(name, model, int(time.time()), *counts)

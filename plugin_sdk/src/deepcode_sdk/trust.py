@@ -1,0 +1,121 @@
+"""What a project folder would run, and whether the user has agreed to it.
+
+A plugin that loads files of the project does so only when `settings.trusted`, and lists them
+through a `ProjectFiles` contribution. Keys in the project's settings are listed already.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from deepcode_kernel.app import App
+from deepcode_kernel.errors import DeepCodeError
+from deepcode_kernel.settings import Settings
+
+__all__ = [
+    "Item",
+    "ProjectFiles",
+    "inventory",
+    "own_change",
+    "record",
+    "unaccepted",
+    "with_stored_trust",
+]
+
+_VERSION = 1
+
+
+class Item(NamedTuple):
+    """One thing that waits for trust: `Item(".mcp.json", "MCP server db", "npx db-server")`.
+
+    `source` is relative to the project. `content` is not shown: give the text of a script there.
+    The user is asked again when any field changes.
+    """
+
+    source: str
+    what: str
+    detail: str = ""
+    content: str = ""
+
+
+class ProjectFiles(NamedTuple):
+    """A contribution. `find` runs at each start, so it should leave at once if there is nothing."""
+
+    name: str
+    find: Callable[[Settings], Iterable[Item]]
+
+
+def inventory(app: App, settings: Settings) -> list[Item]:
+    """All that the project would run or change if it were trusted."""
+    settings = settings.reread(False) if settings.trusted else settings
+    items: list[Item] = []
+    for key, layer in settings.withheld():
+        source = layer.name.removeprefix(f"{settings.project}/")
+        for what, text in _entries(key, layer.find(key)):
+            hidden = settings.declared[key].secret
+            items.append(Item(source, what, "", text) if hidden else Item(source, what, text))
+    for files in app.registry(settings).all(ProjectFiles).values():
+        items += files.find(settings)
+    return items
+
+
+def unaccepted(settings: Settings, items: Sequence[Item]) -> list[Item]:
+    """Those of `items` that the user has not agreed to in this project."""
+    accepted = set(_stored(settings).get(str(settings.project), ())) if items else set()
+    return [item for item in items if _fingerprint(item) not in accepted]
+
+
+def record(settings: Settings, items: Sequence[Item]) -> None:
+    """Store `items` as all that the user agrees to in this project. None withdraws the trust."""
+    from deepcode_sdk.storage import locked, write_atomically
+
+    with locked(path := settings.home / "trusted-dirs.json"):
+        folders = _stored(settings) | {str(settings.project): sorted(map(_fingerprint, items))}
+        document = {"version": _VERSION, "folders": {k: v for k, v in folders.items() if v}}
+        write_atomically(path, json.dumps(document, indent=2).encode())
+
+
+def with_stored_trust(app: App, settings: Settings) -> Settings:
+    """For a sub-command: the settings as a session would have them, without asking anybody."""
+    items = inventory(app, settings)
+    return settings.reread(True) if items and not unaccepted(settings, items) else settings
+
+
+@contextmanager
+def own_change(app: App, settings: Settings) -> Iterator[None]:
+    """Wrap a write to the project's files that the user asked for, so that it needs no trust."""
+    before = unaccepted(settings, inventory(app, settings.reread(False)))
+    yield
+    record(settings, [i for i in inventory(app, settings.reread(False)) if i not in before])
+
+
+def _entries(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        for name, inner in value.items():
+            yield from _entries(f"{key}.{name}", inner)
+        return
+    for entry in value if isinstance(value, list) else [value]:
+        plain = isinstance(entry, str)
+        yield key, entry if plain else json.dumps(entry, ensure_ascii=False, default=str)
+
+
+def _fingerprint(item: Item) -> str:
+    import hashlib
+
+    return hashlib.sha256(json.dumps(item).encode()).hexdigest()[:32]
+
+
+def _stored(settings: Settings) -> dict[str, list[str]]:
+    from deepcode_sdk.storage import read_text
+
+    path = settings.home / "trusted-dirs.json"
+    try:
+        document = json.loads(read_text(path) or "{}")
+        if document and document["version"] == _VERSION:
+            return {folder: list(map(str, found)) for folder, found in document["folders"].items()}
+        if not document:
+            return {}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise DeepCodeError(f"{path} is damaged or from a newer DeepCode. Delete it to be asked again.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
@@ -43,7 +44,7 @@ class Context:
         self._log: Log | None = None
         self._tools: dict[str, Tool] | None = None
         self._use(settings)
-        channel.subscribe(self._observe)
+        self.listen(self._observe)
 
     @property
     def session_id(self) -> str:
@@ -122,6 +123,10 @@ class Context:
     def emit(self, event: Event) -> None:
         self._channel.emit(event)
 
+    def listen(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """Call `listener` with each event from now on. Returns how to stop."""
+        return self._channel.subscribe(lambda _, event: listener(event), sys.maxsize)
+
     def notify(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
         """Tell the user something. A warning is given once a session."""
         warned = self.lineage[-1]._warned
@@ -196,7 +201,7 @@ class Context:
         self.registry = Registry(self.app.plugins, settings, lambda t: self.notify(t, "warning"))
         self._tools = None
 
-    def _observe(self, _: int, event: Event) -> None:
+    def _observe(self, event: Event) -> None:
         for work in self.registry.hooks.observe(ctx=self, event=event):
             self.background(work)
 

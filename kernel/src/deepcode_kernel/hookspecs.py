@@ -181,7 +181,7 @@ def deepcode_after_call(ctx: Context, call: v.Call, result: v.ToolResult) -> v.T
 @_spec(Rule("collect"))
 def deepcode_turn_stopping(ctx: Context, reply: v.Reply, continued: int) -> Iterable[str] | None:
     """The model has answered. Any text returned is sent to it, and the turn goes on. `continued`
-    says how many times in a row that has happened."""
+    says how many times that has happened in this turn."""
 
 
 @_spec(Rule("observe"))

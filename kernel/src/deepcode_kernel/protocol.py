@@ -181,6 +181,15 @@ class Shown:
 
 
 @frozen
+class Switch:
+    """A command has chosen another session. The front end closes this one, and opens one with
+    `settings.reread().overlay(values, **options)`, from the settings that it began with."""
+
+    options: dict[str, Any]
+    values: dict[str, Any]
+
+
+@frozen
 class TurnEnded:
     """`text` is the answer when the outcome is `done`, and otherwise says what went wrong."""
 
@@ -206,6 +215,7 @@ Event = (
     | Configure
     | Notice
     | Shown
+    | Switch
     | TurnEnded
 )
 _BY_NAME = {kind.__name__: kind for kind in get_args(Command | Event)}

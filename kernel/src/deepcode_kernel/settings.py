@@ -106,11 +106,11 @@ class Settings:
         ]
 
     def overlay(self, values: Mapping[str, Any], **options: Any) -> "Settings":
-        """A copy with `values` in the session's layer, and with `options` changed."""
+        """A copy with `values` in the session's layer, and `options` set or, by `None`, unset."""
         below = tuple(layer for layer in self._given if layer.scope != "session")
         old = self._given[-1].values if len(below) < len(self._given) else {}
         given = (*below, Layer("session", "this session", {**old, **values}))
-        options = {**self.options, **options}
+        options = {k: v for k, v in {**self.options, **options}.items() if v is not None}
         return Settings(self.declared, self.project, given, options, self.trusted, self._files)
 
     def reread(self, trusted: bool | None = None) -> "Settings":

@@ -80,14 +80,13 @@ class Section:
     """A part of what the model is told before the conversation.
 
     `system` text must be the same in every project, or no project starts on a warm cache. `session`
-    text follows the tools, and is appended again when it changes; `opening` text is sent only
-    at the start of a history. Sections are sorted by `order`, and of two with one name the first
-    one counts.
+    text follows the tools as a message whose source is `section:<name>`, and is appended again when
+    it changes. Sections are sorted by `order`, and of two with one name the first one counts.
     """
 
     name: str
     text: str
-    scope: Literal["system", "session", "opening"] = "system"
+    scope: Literal["system", "session"] = "system"
     order: int = 50
 
 

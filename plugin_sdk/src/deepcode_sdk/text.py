@@ -1,10 +1,26 @@
 """Small helpers for the text that goes to the model or the user."""
 
+import os
+import unicodedata
+from itertools import zip_longest
 from pathlib import Path
 
 from deepcode_kernel.plain import clean
+from deepcode_kernel.values import Display
 
-__all__ = ["clean", "estimate_tokens", "prompt_file", "reminder"]
+__all__ = [
+    "clean",
+    "estimate_tokens",
+    "new_uuid",
+    "plain_text",
+    "printable",
+    "prompt_file",
+    "reminder",
+]
+
+_CONTROLS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n"}
+_CONTROLS |= dict.fromkeys([*range(0x7F, 0xA0), *range(0x202A, 0x202F)], 0xFFFD)
+_CONTROLS |= dict.fromkeys(range(0x2066, 0x206A), 0xFFFD)
 
 
 def prompt_file(module_file: str, name: str) -> str:
@@ -17,7 +33,34 @@ def reminder(text: str) -> str:
     return f"<system-reminder>\n{text.strip()}\n</system-reminder>"
 
 
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or reorder its line: such codes become symbols."""
+    return clean(text).replace("\r\n", "\n").translate(_CONTROLS)
+
+
+def plain_text(display: Display) -> str:
+    """A display for a place that can draw nothing, with its rows in columns."""
+
+    def width(cell: str) -> int:
+        return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in cell)
+
+    rows = display.rows
+    if display.kind == "bars":
+        rows = tuple((label, f"{float(share):.0%}", note) for label, share, note in rows)
+    widths = [max(map(width, column)) for column in zip_longest(*rows, fillvalue="")]
+    padded = ([c + " " * (w - width(c)) for c, w in zip(row, widths, strict=False)] for row in rows)
+    title = "" if display.kind == "code" else display.title
+    return "\n".join(filter(None, [title, *("  ".join(r).rstrip() for r in padded), display.text]))
+
+
 def estimate_tokens(text: str) -> int:
     """By DeepSeek's rule of thumb: 0.3 tokens for an ASCII character, 0.6 for a Chinese one."""
     wide = (len(text.encode("utf-8", "replace")) - len(text)) // 2
     return round(0.3 * (len(text) + wide))
+
+
+def new_uuid() -> str:
+    """A version 4 UUID. Importing the `uuid` module would add 3 ms to each start."""
+    digits = os.urandom(16).hex()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"

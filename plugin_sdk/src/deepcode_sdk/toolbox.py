@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from deepcode_kernel.declarations import Tool
+from deepcode_kernel.values import ToolSpec
 
 __all__ = ["Toolbox"]
 
@@ -11,5 +11,5 @@ __all__ = ["Toolbox"]
 class Toolbox(Protocol):
     """Keeps the tool list small. Without this service, every tool is sent."""
 
-    def resident(self) -> Sequence[Tool]:
+    def resident(self) -> Sequence[ToolSpec]:
         """The tools whose schemas go in every request, in a stable order."""

@@ -1,12 +1,12 @@
 """Decides which file a session lives in."""
 
-import os
 import re
 from pathlib import Path
 
 from deepcode_builtin.store.logfile import LogFile
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.storage import project_folder
+from deepcode_sdk.text import new_uuid
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _SHORTEST_PREFIX = 4
@@ -14,7 +14,7 @@ _SHORTEST_PREFIX = 4
 
 def open_session(ctx: Context) -> LogFile:
     if ctx.parent:
-        return LogFile(ctx, ctx.parent.scratch / "children" / f"{_uuid()}.jsonl", new=True)
+        return LogFile(ctx, ctx.parent.scratch / "children" / f"{new_uuid()}.jsonl", new=True)
     folder, options = project_folder(ctx.home, ctx.project) / "sessions", ctx.settings.options
     given = [name for name in ("continue", "resume", "session_id") if name in options]
     if len(given) > 1:
@@ -24,7 +24,7 @@ def open_session(ctx: Context) -> LogFile:
         return LogFile(ctx, _latest(folder, ctx.project), new=False)
     if "resume" in options:
         return LogFile(ctx, _named(folder, _checked(options["resume"]), ctx.home), new=False)
-    path = folder / f"{_checked(options.get('session_id', _uuid()))}.jsonl"
+    path = folder / f"{_checked(options.get('session_id', new_uuid()))}.jsonl"
     if path.exists():
         raise DeepCodeError(f"Session {path.stem} exists. To go on with it: --resume {path.stem}")
     return LogFile(ctx, path, new=True)
@@ -56,10 +56,3 @@ def _checked(name: str) -> str:
     if not _ID.fullmatch(name):
         raise DeepCodeError(f"{name!r} is no session id: use up to 100 letters, digits, - and _.")
     return name
-
-
-def _uuid() -> str:
-    """A version 4 UUID. Importing the `uuid` module would add 3 ms to each start."""
-    digits = os.urandom(16).hex()
-    variant = "89ab"[int(digits[16], 16) % 4]
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"

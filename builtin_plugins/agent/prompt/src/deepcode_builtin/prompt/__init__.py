@@ -1,0 +1,69 @@
+"""The system prompt, and what the model is told of its surroundings."""
+
+import os
+import time
+from pathlib import Path
+
+from deepcode_sdk import Context, Option, Section, Setting, hookimpl
+from deepcode_sdk.text import prompt_file
+
+
+@hookimpl
+def deepcode_settings() -> list[Setting]:
+    return [
+        Setting("systemPrompt", str, None, "Text in place of the system prompt.", sticky=True),
+        Setting("appendSystemPrompt", str, "", "Text after the system prompt.", sticky=True),
+    ]
+
+
+@hookimpl
+def deepcode_cli() -> list[Option]:
+    whole, more = "systemPrompt", "appendSystemPrompt"
+    return [
+        Option(("--system-prompt",), "Replace the system prompt.", setting=whole),
+        Option(("--system-prompt-file",), "The same, from a file.", "file", whole, "FILE"),
+        Option(("--append-system-prompt",), "Add to the system prompt.", setting=more),
+        Option(("--append-system-prompt-file",), "The same, from a file.", "file", more, "FILE"),
+    ]
+
+
+@hookimpl
+def deepcode_prompt_sections(ctx: Context) -> list[Section]:
+    own = ctx.settings["systemPrompt"]
+    return [
+        Section("base", prompt_file(__file__, "system.md") if own is None else own, order=0),
+        Section("appended", ctx.settings["appendSystemPrompt"], order=100),
+        Section("environment", _environment(ctx.cwd), "session"),
+    ]
+
+
+def _environment(cwd: Path) -> str:
+    system = os.uname()
+    lines = [
+        f"Platform: {system.sysname.replace('Darwin', 'macOS')} {system.machine}",
+        f"Date: {time.strftime('%Y-%m-%d')}",
+        f"Working directory: {cwd}",
+        f"Git: {_git_state(cwd)}",
+    ]
+    return "\n".join(lines)
+
+
+def _git_state(cwd: Path) -> str:
+    """Read from the files: running git would cost time, and obey an untrusted folder's config."""
+    folders = (folder / ".git" for folder in (cwd, *cwd.parents))
+    if (git := next(filter(os.path.exists, folders), None)) is None:
+        return "not a repository"
+    if link := _first_line(git).removeprefix("gitdir: "):
+        git = git.parent / link
+    _, named, branch = _first_line(git / "HEAD").partition("ref: refs/heads/")
+    return f"on branch {branch}" if named and branch != ".invalid" else "a repository"
+
+
+def _first_line(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return ""
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.readline(4_096).strip()
+    except OSError:
+        return ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -97,8 +98,13 @@ def _build(
         return result
 
     derive = effects if effects is None or callable(effects) else _always(effects)
-    spec = ToolSpec(name, description.strip() or inspect.getdoc(function) or name, schema)
+    spec = ToolSpec(name, description.strip() or _unwrapped(function) or name, schema)
     return Tool(spec, run, effects=derive, subject=subject or next(iter(keywords), ""), **options)
+
+
+def _unwrapped(function: _Function) -> str:
+    """The docstring, without the line breaks that only keep the source narrow."""
+    return re.sub(r"(?<=\S)\n(?=[^\s*-])", " ", inspect.getdoc(function) or "")
 
 
 def _always(effects: Sequence[Effect]) -> _Effects:

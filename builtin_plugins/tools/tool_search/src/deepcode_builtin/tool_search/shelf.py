@@ -1,0 +1,69 @@
+"""Divides the tools into those sent in full and those only listed."""
+
+import json
+
+from deepcode_sdk import Context, Tool, ToolSpec
+from deepcode_sdk.text import estimate_tokens
+
+SEARCH, BRIDGE = "ToolSearch", "CallTool"
+LISTING_TOKENS = 700
+_HINT_CHARS = 70
+
+
+class Shelf:
+    """The `Toolbox`. Built-in tools come first, so that projects share the start of a prefix."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    def resident(self) -> list[ToolSpec]:
+        ctx, tools = self._ctx, self._ctx.tools
+        if SEARCH not in tools or BRIDGE not in tools:
+            return [tool.spec for name, tool in tools.items() if name not in (SEARCH, BRIDGE)]
+        chosen, budget = [], ctx.settings["toolBudgetTokens"]
+        for tool in (tool for tool in tools.values() if not tool.deferred):
+            cost = 0 if ctx.registry.owner(Tool, tool.name).builtin else _tokens(tool.spec)
+            if cost <= budget or not cost:
+                chosen.append(tool.spec)
+                budget -= cost
+        return chosen
+
+    def deferred(self) -> list[Tool]:
+        sent = {SEARCH, BRIDGE, *(spec.name for spec in self.resident())}
+        return [tool for name, tool in self._ctx.tools.items() if name not in sent]
+
+    def listing(self) -> str:
+        """A line for each deferred tool. While that is too long, the largest family gets one."""
+        families: dict[str, list[Tool]] = {}
+        for tool in self.deferred():
+            families.setdefault(self._family(tool), []).append(tool)
+        parts = {name: "\n".join(map(_line, tools)) for name, tools in families.items()}
+        for name in sorted(families, key=lambda name: -len(families[name])):
+            if families[name][1:] and estimate_tokens("\n".join(parts.values())) > LISTING_TOKENS:
+                parts[name] = _family_line(name, families[name])
+        lines = "\n".join(parts.values()).splitlines()
+        kept = len(lines)
+        while estimate_tokens("\n".join(lines[:kept])) > LISTING_TOKENS:
+            kept = kept * 9 // 10
+        rest = ["- and more: search by keyword"] if lines[kept:] else []
+        heading = f"Deferred tools. Get a schema with {SEARCH}, then use {BRIDGE}:"
+        return "\n".join([heading, *lines[:kept], *rest]) if lines else ""
+
+    def _family(self, tool: Tool) -> str:
+        if tool.name.count("__") > 1:
+            return "__".join(tool.name.split("__")[:2]) + "__*"
+        return self._ctx.registry.owner(Tool, tool.name).name
+
+
+def _tokens(spec: ToolSpec) -> int:
+    return estimate_tokens(spec.description + json.dumps(spec.parameters, ensure_ascii=False))
+
+
+def _line(tool: Tool) -> str:
+    hint = " ".join(tool.spec.description.split()).partition(". ")[0].removesuffix(".")
+    return f"- {tool.name}: {hint[:_HINT_CHARS]}{'…' if hint[_HINT_CHARS:] else ''}"
+
+
+def _family_line(name: str, tools: list[Tool]) -> str:
+    examples = ", ".join(tool.name.split("__", 2)[-1][:30] for tool in tools[:4])
+    return f"- {name} ({len(tools)} tools): {examples}{', …' if tools[4:] else ''}"

@@ -1,0 +1,40 @@
+"""The DeepSeek API: its models, its prices, and the client that streams from it."""
+
+from deepcode_sdk import Needs, Provider, Service, Setting, Settings, hookimpl, lazy
+from deepcode_sdk.credentials import Account, Credentials
+from deepcode_sdk.doctor import Check
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.models import Tariff
+
+_ = translator(__file__)
+NAME = "deepseek"
+
+
+@hookimpl
+def deepcode_providers(settings: Settings) -> list[Provider]:
+    from deepcode_builtin.deepseek.catalogue import models
+
+    return [Provider(NAME, models(settings), lazy("deepcode_builtin.deepseek.client:Client"))]
+
+
+@hookimpl
+def deepcode_services() -> list[Service | Needs]:
+    account = Service(Account, lazy("deepcode_builtin.deepseek.account:DeepSeekAccount"))
+    return [account, Needs(Credentials)]
+
+
+@hookimpl
+def deepcode_contributions() -> list[Tariff | Check]:
+    return [
+        Tariff(NAME, lazy("deepcode_builtin.deepseek.catalogue:price")),
+        Check("account", _("DeepSeek account"), lazy("deepcode_builtin.deepseek.account:check")),
+    ]
+
+
+@hookimpl
+def deepcode_settings() -> list[Setting]:
+    variables = ("DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE")
+    return [
+        Setting("baseURL", str, "https://api.deepseek.com", "The API's address.", variables),
+        Setting("models", dict, {}, "Limits and prices by model id, over DeepSeek's catalogue."),
+    ]

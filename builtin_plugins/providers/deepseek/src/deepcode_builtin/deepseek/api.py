@@ -1,0 +1,91 @@
+"""Sends authorised requests to DeepSeek, and says what to do when the account is refused."""
+
+from contextlib import aclosing
+from typing import Any
+
+from deepcode_sdk import Context, ModelError, http
+from deepcode_sdk.chat_link import endpoint, refusal
+from deepcode_sdk.credentials import KEYS_PAGE, Credentials, Key
+from deepcode_sdk.i18n import translator
+
+import httpx  # isort: skip (after `http`, which makes this import cheaper)
+
+_ = translator(__file__)
+TOP_UP_PAGE = "https://platform.deepseek.com/top_up"
+LOOKUP_SECONDS = 15
+
+
+class Api:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._http = http.client(ctx.settings)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def base_url(self) -> str:
+        settings = self._ctx.settings
+        sources = settings.sources("baseURL")
+        where = f"baseURL ({sources[-1][1].name})" if sources else "baseURL"
+        # Claude Code's users know the service by the address of its Messages API.
+        return endpoint(settings["baseURL"], where).removesuffix("/anthropic")
+
+    async def key(self) -> Key:
+        if key := await self._ctx.get(Credentials).key():
+            return key
+        text = _(
+            "There is no DeepSeek API key. Get one at {page}, then run `deepcode setup` or set"
+            " DEEPSEEK_API_KEY. To look around without a key, run `deepcode demo`."
+        )
+        raise ModelError(text.format(page=KEYS_PAGE), "auth")
+
+    async def post(self, key: Key, request_id: str, body: bytes) -> httpx.Response:
+        headers = {**_bearer(key), "Content-Type": "application/json", "X-Request-Id": request_id}
+        url, timeout = f"{self.base_url()}/chat/completions", httpx.Timeout(None, connect=15)
+        post = self._http.build_request("POST", url, content=body, headers=headers, timeout=timeout)
+        return await self._http.send(post, stream=True)
+
+    async def get(self, key: Key, path: str) -> Any:
+        """The JSON at `path`, or `None` if what is there is not JSON."""
+        url = self.base_url() + path
+        get = self._http.build_request("GET", url, headers=_bearer(key), timeout=LOOKUP_SECONDS)
+        try:
+            async with aclosing(await self._http.send(get)) as response:
+                if not response.is_success:
+                    raise self.advised(await refusal(response), key)
+                return response.json()
+        except httpx.HTTPError as error:
+            raise ModelError(http.explain(error), "network") from None
+        except ValueError:
+            return None
+
+    def advised(self, error: ModelError, key: Key) -> ModelError:
+        """`error`, with the next step if the fault lies with the key or the account."""
+        text = "{error}"
+        if error.kind == "balance":
+            text = _(
+                "The balance is used up. Top up at {top_up}, then go on: the session is kept."
+                " The key is from {source}. ({error})"
+            )
+        elif error.kind == "auth" and key.saved:
+            text = _(
+                "The API key from {source} was refused. Check it at {keys}, and run"
+                " `deepcode setup` to save another. ({error})"
+            )
+        elif error.kind == "auth":
+            text = _(
+                "The API key from {source} was refused. Check it at {keys}; a key from there is"
+                " used before any that `deepcode setup` has saved. ({error})"
+            )
+        said = self._ctx.get(Credentials).mask(str(error).replace(key.value, "****"))
+        error.args = (
+            text.format(source=key.source, keys=KEYS_PAGE, top_up=TOP_UP_PAGE, error=said),
+        )
+        return error
+
+
+def _bearer(key: Key) -> dict[str, str]:
+    if not (key.value.isascii() and key.value.isprintable()) or " " in key.value:
+        text = _("The API key from {source} has a space or an odd character in it. Copy it again.")
+        raise ModelError(text.format(source=key.source), "auth")
+    return {"Authorization": f"Bearer {key.value}"}

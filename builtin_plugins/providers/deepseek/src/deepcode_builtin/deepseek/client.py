@@ -1,0 +1,62 @@
+"""Asks DeepSeek's models, through its Chat Completions API."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from attrs import evolve
+
+from deepcode_builtin.deepseek import NAME, catalogue
+from deepcode_builtin.deepseek.api import Api
+from deepcode_sdk import (
+    Context,
+    DeepCodeError,
+    Epoch,
+    Message,
+    ModelError,
+    Provider,
+    Reply,
+    Request,
+    chat,
+)
+from deepcode_sdk.chat_link import Link
+from deepcode_sdk.credentials import Key
+from deepcode_sdk.protocol import Delta
+
+
+class Client:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx, self._api, self._link = ctx, Api(ctx), Link(ctx)
+        self._refresh_due = not ctx.settings["offline"]
+
+    async def aclose(self) -> None:
+        await self._api.aclose()
+
+    async def check(self) -> None:
+        self._api.base_url()
+        await self._api.key()
+
+    def encode(self, message: Message, epoch: Epoch) -> bytes:
+        models = self._ctx.registry.all(Provider)[NAME].models
+        return chat.encode(message, vision=any(m.images for m in models if m.id == epoch.model))
+
+    async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
+        key, epoch = await self._api.key(), request.epoch
+        fields: dict[str, object] = {"thinking": {"type": "disabled"}}
+        if epoch.effort != "none":
+            fields = {"thinking": {"type": "enabled"}, "reasoning_effort": epoch.effort}
+        send = partial(self._api.post, key, request.id)
+        try:
+            reply = await self._link.attempt(request, fields, send, on_delta)
+        except ModelError as error:
+            raise self._api.advised(error, key) from None
+        if self._refresh_due:
+            self._refresh_due = False
+            self._ctx.background(self._refresh(key))
+        return evolve(reply, usage=catalogue.price(self._ctx.settings, epoch.model, reply.usage))
+
+    async def _refresh(self, key: Key) -> None:
+        settings = self._ctx.settings
+        if catalogue.is_stale(settings):
+            with suppress(DeepCodeError):  # the catalogue in hand still serves
+                catalogue.learn(settings, await self._api.get(key, "/models"))

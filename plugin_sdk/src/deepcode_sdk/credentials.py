@@ -1,0 +1,63 @@
+"""The services that keep secrets, and that ask DeepSeek about the account behind a key."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+__all__ = ["DEEPSEEK_KEY", "KEYS_PAGE", "Account", "Balance", "Credentials", "Key"]
+
+DEEPSEEK_KEY = "deepseek"
+"""The name under which the DeepSeek key is saved."""
+KEYS_PAGE = "https://platform.deepseek.com/api_keys"
+
+
+class Key(NamedTuple):
+    """A secret and where it came from: a variable, a file, `apiKeyHelper` or the keyring.
+    Show the `source`, never the `value`. It is `saved` if `Credentials.save` put it there."""
+
+    value: str
+    source: str
+    saved: bool = False
+
+    def __repr__(self) -> str:
+        return f"Key(from {self.source})"
+
+
+class Credentials(Protocol):
+    """Finds, saves and hides secrets."""
+
+    async def key(self) -> Key | None:
+        """The DeepSeek key in use. Raises `DeepCodeError` if its source is broken."""
+
+    async def refresh(self) -> bool:
+        """Look for the key again after a refusal, and say whether that gave another."""
+
+    def variable(self, name: str) -> Key | None:
+        """A secret from the environment, or else from the `.env` in DeepCode's home."""
+
+    async def load(self, name: str) -> Key | None:
+        """The secret that was saved under `name`."""
+
+    async def save(self, name: str, secret: str) -> str:
+        """Keep a secret in the system's keyring, or else in a private file. Returns where."""
+
+    async def delete(self, name: str) -> bool:
+        """Forget a saved secret, and say whether there was one."""
+
+    def mask(self, text: str) -> str:
+        """`text` without any secret that this session knows."""
+
+
+class Balance(NamedTuple):
+    """Whether the account can pay for requests, and what is left by currency: `{"CNY": 42.0}`."""
+
+    available: bool
+    amounts: Mapping[str, float]
+
+
+class Account(Protocol):
+    """The user's account at DeepSeek."""
+
+    async def balance(self, key: str = "") -> Balance | None:
+        """Check `key`, by default the one in use, at no cost. `None` means that the key works but
+        the service, a relay perhaps, tells no balance. Raises `ModelError`, of the kind `auth` for
+        a key that is refused."""

@@ -1,0 +1,39 @@
+"""The service that knows what has been spent, and writes amounts in the user's currency."""
+
+from typing import NamedTuple, Protocol
+
+from deepcode_kernel.values import Usage
+
+__all__ = ["Cost", "Spend"]
+
+
+class Spend(NamedTuple):
+    """The sum of some requests. The amounts leave out the `unpriced` ones among them."""
+
+    requests: int = 0
+    unpriced: int = 0
+    hit: int = 0
+    miss: int = 0
+    output: int = 0
+    reasoning: int = 0
+    usd: float = 0.0
+    cny: float = 0.0
+
+    @property
+    def hit_rate(self) -> float | None:
+        """The share of input tokens that the cache served, or `None` before the first."""
+        return self.hit / (self.hit + self.miss) if self.hit + self.miss else None
+
+
+class Cost(Protocol):
+    """Counts money. It may be absent: use `ctx.find(Cost)`."""
+
+    def session(self) -> Spend:
+        """This session so far, with its sub-agents, side requests and earlier runs. It is up to
+        date when a front end hears `Requested`, and cheap enough for each redraw."""
+
+    def today(self) -> Spend:
+        """All sessions since local midnight, in every process."""
+
+    def format(self, amount: Spend | Usage) -> str:
+        """An amount for the user, as `$0.0123` or `¥0.082`; `unknown` where the price is."""

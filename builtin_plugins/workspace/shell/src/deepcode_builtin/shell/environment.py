@@ -1,0 +1,37 @@
+"""The variables that child processes get."""
+
+import json
+import os
+
+from deepcode_sdk import Settings
+
+# Nobody can answer a pager, an editor or a password prompt, so each must pass through or fail.
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",  # keeps a prepared message, and aborts a commit that has none
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "DEEPCODE": "1",
+}
+# A placeholder key for a local server, such as "1" or "none", is also the value of innocent ones.
+_SHORTEST_SECRET = 8
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    """Ours, then the `env` setting, less every credential of DeepCode's under any name."""
+    variables = {**os.environ, **_UNATTENDED}
+    variables.pop("GPG_TTY", None)  # pinentry would draw on the user's terminal
+    for name, value in settings["env"].items():
+        if value is None:
+            variables.pop(name, None)
+        else:
+            variables[name] = value if isinstance(value, str) else json.dumps(value)
+    secrets = [setting for setting in settings.declared.values() if setting.secret]
+    known = [variables.pop(name, "") for setting in secrets for name in setting.variables]
+    known += [str(value) for setting in secrets for value, _ in settings.sources(setting.key)]
+    values = {value.strip() for value in known if len(value.strip()) >= _SHORTEST_SECRET}
+    return {name: value for name, value in variables.items() if value.strip() not in values}

@@ -1,0 +1,111 @@
+"""Tells text from binary data, and finds a text's encoding."""
+
+import codecs
+import re
+from pathlib import Path
+
+from deepcode_sdk import images
+from deepcode_sdk.files import BinaryFile, Document
+
+SAMPLE_BYTES = 65_536
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
+_LEGACY = ["gb18030", "cp950", "cp932", "euc_jp", "cp949", "cp1251", "cp1252"]
+_SIGNATURES = {
+    b"%PDF-": "application/pdf",
+    b"PK\x03\x04": "application/zip",
+    b"\x1f\x8b": "application/gzip",
+    b"\x7fELF": "application/x-executable",
+    b"SQLite format 3\0": "application/vnd.sqlite3",
+}
+
+
+def document(path: Path, data: bytes, encoding: str = "") -> Document:
+    encoding = encoding or _encoding(data)
+    if not encoding:
+        kind = _media_type(data) or "unknown type"
+        raise BinaryFile(f"{path} is a binary file ({kind}, {len(data):,} bytes).", data)
+    text = decode(data[len(mark(data, encoding)) :], encoding)
+    if "\r" in text:
+        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    if not text.isascii():
+        text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return Document(path, data, text, encoding)
+
+
+def mark(data: bytes, encoding: str) -> bytes:
+    """The byte order mark that the data begins with, if any."""
+    bom = "\ufeff".encode(encoding) if encoding in _MARKED else b""
+    return bom if data.startswith(bom) else b""
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """Bytes that make no character become surrogates, which `encode` turns back."""
+    return data.decode(encoding, _errors(encoding))
+
+
+def encode(text: str, encoding: str) -> bytes:
+    return text.encode(encoding, _errors(encoding))
+
+
+def _errors(encoding: str) -> str:
+    return "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+
+def _media_type(data: bytes) -> str | None:
+    known = (kind for start, kind in _SIGNATURES.items() if data.startswith(start))
+    return next(known, None) or images.media_type(data)
+
+
+def _encoding(data: bytes) -> str:
+    """The encoding's name, or nothing for binary data."""
+    for encoding in _MARKED:
+        if mark(data, encoding) and _decodes(data, encoding, _errors(encoding)):
+            return encoding
+    if _media_type(data):
+        return ""
+    if b"\0" in (sample := data[:SAMPLE_BYTES]):
+        return _unmarked_utf16(data, sample)
+    return "utf-8" if _decodes(data, "utf-8") else _legacy(data)
+
+
+def _unmarked_utf16(data: bytes, sample: bytes) -> str:
+    even, odd = sample[::2].count(0), sample[1::2].count(0)
+    encoding = "utf-16-be" if even > odd else "utf-16-le"
+    if max(even, odd) * 8 < len(sample) or not _decodes(data, encoding):
+        return ""
+    text = codecs.getincrementaldecoder(encoding)().decode(sample)
+    return encoding if "".join(text.split()).isprintable() else ""
+
+
+def _legacy(data: bytes) -> str:
+    # Source code is mostly ASCII, which would drown what tells the encodings apart.
+    lines = (line for line in data.split(b"\n") if not line.isascii())
+    sample = b"\n".join(lines)[:SAMPLE_BYTES]
+    text = sample.decode("utf-8", "replace")
+    broken = text.count("\ufffd")
+    if len(re.findall("[^\0-\x7f\ufffd]", text)) > 2 * broken:
+        return "utf-8"  # with a few stray bytes
+
+    from charset_normalizer import from_bytes
+
+    usable = [encoding for encoding in _LEGACY if _decodes(data, encoding)]
+    guess = from_bytes(sample, cp_isolation=usable).best() if usable else None
+    # A few Chinese words are too few for statistics, but they stay within the common characters.
+    foreign = guess and guess.language in ("Japanese", "Korean", "Russian") and guess.coherence
+    if _mostly_common_chinese(sample) and not foreign:
+        return "gbk" if _decodes(data, "gbk") else "gb18030"
+    return guess.encoding if guess else "cp1252"
+
+
+def _mostly_common_chinese(sample: bytes) -> bool:
+    wide = re.sub("[\0-\x7f]+", "", sample.decode("gb18030", "replace"))
+    return len(wide.encode("gb2312", "ignore")) / 2 >= 0.9 * len(wide)
+
+
+def _decodes(data: bytes, encoding: str, errors: str = "strict") -> bool:
+    try:
+        data.decode(encoding, errors)
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deepcode_kernel.documents import read_text
+from deepcode_kernel.documents import parse, read_text
 from deepcode_kernel.errors import DeepCodeError
 
-__all__ = ["locked", "private_folder", "project_folder", "read_text", "write_atomically"]
+__all__ = ["locked", "parse", "private_folder", "project_folder", "read_text", "write_atomically"]
 
 LOCK_WAIT_SECONDS = 10
 

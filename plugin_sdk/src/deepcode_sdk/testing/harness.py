@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self, TypeVar
 
 import pytest
 
 from deepcode_kernel.app import App
 from deepcode_kernel.context import Context
+from deepcode_kernel.declarations import Tool
+from deepcode_kernel.hookspecs import hookimpl
 from deepcode_kernel.protocol import Answer, Asked, CallFinished, Event, Notice, TurnEnded
 from deepcode_kernel.session import Session
 from deepcode_kernel.values import ToolResult
@@ -119,6 +122,14 @@ class Harness:
     def settings(self, **values: Any) -> None:
         """Write the user's settings file."""
         self.write("~/.deepcode/settings.json", json.dumps(values))
+
+    def add(self, *items: Tool | Callable[..., Any], name: str = "") -> None:
+        """Load one more plugin, made of these tools and of hooks that are named as their specs."""
+        tools = [item for item in items if isinstance(item, Tool)]
+        hooks = {item.__name__: hookimpl(item) for item in items if not isinstance(item, Tool)}
+        if tools:
+            hooks["deepcode_tools"] = hookimpl(lambda: tools)
+        self.plugins[name or f"test{len(self.plugins)}"] = SimpleNamespace(**hooks)
 
     def session(self, *flags: str) -> Session:
         """A session as these flags would give it, for an async test to enter and drive."""

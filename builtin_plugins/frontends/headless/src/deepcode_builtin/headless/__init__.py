@@ -19,7 +19,7 @@ def deepcode_cli() -> list[Option | Subcommand]:
         Option(("-p", "--print"), "Answer the prompt and exit.", "flag"),
         Option(("--output-format",), "What -p prints.", choices=_FORMATS),
         Option(("--stdin",), "With -p, wait for piped input however long it takes.", "flag"),
-        Option(("--verbose",), "With -p, report each step on stderr.", "flag"),
+        Option(("--verbose",), "Show each step in full; with -p, on stderr.", "flag"),
         Option(("--no-fail-on-deny",), "With -p, exit 0 even if a call was denied.", "flag"),
         Subcommand("run", "Answer a prompt and exit: the same as -p.", _run_command),
     ]

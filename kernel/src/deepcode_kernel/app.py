@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ from deepcode_kernel.registry import Registry
 from deepcode_kernel.settings import KERNEL_SETTINGS, Layer, Settings, named_layer
 
 if TYPE_CHECKING:
+    import click
+
     from deepcode_kernel.context import Context
     from deepcode_kernel.session import Session
 
@@ -24,7 +27,9 @@ class App:
     def __init__(self, extra: Mapping[str, object] = {}) -> None:
         own = {setting.key: setting for setting in KERNEL_SETTINGS}
         self.warnings: list[str] = []
-        self.plugins = Plugins(Settings(own, None)["disabledPlugins"], extra)
+        self.plugins = Plugins(
+            Settings(own, None, (), {"tolerant": True})["disabledPlugins"], extra
+        )
         self.hooks = Hooks(self.plugins, self.warnings.append)
         self._declared: dict[str, Setting] = own
         for _, setting in self.hooks.declared("deepcode_settings"):
@@ -58,6 +63,24 @@ class App:
         from deepcode_kernel.session import Session
 
         return Session(self, settings, interactive, parent)
+
+    @asynccontextmanager
+    async def context(self, settings: Settings) -> AsyncIterator[Context]:
+        """The services without a session, for a sub-command: no session hook runs."""
+        from deepcode_kernel.channel import Channel
+        from deepcode_kernel.context import Context
+
+        ctx = Context(self, settings, Channel(interactive=False))
+        try:
+            yield ctx
+        finally:
+            await ctx._close()
+
+    def command(self) -> click.Command:
+        """The main command with its flags, as for shell completion."""
+        from deepcode_kernel.cli import Main
+
+        return Main(self)
 
     def parse(self, arguments: Sequence[str]) -> Settings:
         """The settings that these arguments of the main command give."""

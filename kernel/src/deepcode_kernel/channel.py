@@ -70,6 +70,6 @@ class Channel:
             self.emit(Queued(tuple(item.text for item in queue)))
 
     def take_steering(self) -> list[Prompt]:
-        taken = [Prompt(item.text, item.images) for item in self.queue if isinstance(item, Steer)]
+        taken = [item for item in self.queue if isinstance(item, Steer)]
         self.requeue([item for item in self.queue if not isinstance(item, Steer)])
-        return taken
+        return [Prompt(item.text, item.images, typed=item.typed) for item in taken]

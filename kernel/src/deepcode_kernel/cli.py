@@ -68,15 +68,14 @@ def run(app: App, arguments: Sequence[str]) -> int:
 
 
 def parse(app: App, arguments: Sequence[str]) -> Settings:
-    declared = {_name(option): option for option in _options(app)}
-    command = _Main(app, [_parameter(name, option) for name, option in declared.items()])
-    words = list(_spread(arguments, list(declared.values())))
+    command = Main(app)
+    words = list(_spread(arguments, list(command.declared.values())))
     given = command.make_context("deepcode", words, **_HELP_FLAGS).params
     prompt = given.pop("prompt")
     options: dict[str, Any] = {"prompt": " ".join(prompt)}
     flags = []
     for name, value in given.items():
-        option = declared[name]
+        option = command.declared[name]
         if value is None or value is False or value == ():
             continue
         value = _converted(option, value)
@@ -87,8 +86,10 @@ def parse(app: App, arguments: Sequence[str]) -> Settings:
     return app.settings(options.get("workspace"), options.get("settings", ()), flags, options)
 
 
-class _Main(click.Command):
-    def __init__(self, app: App, options: list[click.Parameter]) -> None:
+class Main(click.Command):
+    def __init__(self, app: App) -> None:
+        self.declared = {_name(option): option for option in _options(app)}
+        options = [_parameter(name, option) for name, option in self.declared.items()]
         about = "DeepCode, a coding agent for DeepSeek."
         prompt = click.Argument(["prompt"], nargs=-1, metavar="[PROMPT]")
         super().__init__("deepcode", params=[prompt, *options], help=about)

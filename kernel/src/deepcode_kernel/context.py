@@ -116,9 +116,9 @@ class Context:
             self.log.remember("settings", {**self.log.recall("settings", {}), key: value})
         self.emit(Configure(key, value))
 
-    def reload(self, trusted: bool | None = None) -> None:
-        """Read the settings files again, and change whether the project's are trusted."""
-        self._use(self.settings.reread(trusted))
+    def reload(self, trusted: bool | None = None, keep_project: bool = False) -> None:
+        """Use `settings.reread(…)` from now on."""
+        self._use(self.settings.reread(trusted, keep_project))
 
     def emit(self, event: Event) -> None:
         self._channel.emit(event)

@@ -39,10 +39,11 @@ class Question:
 
 @frozen
 class Submit:
-    """Start a turn, after the running one if there is one."""
+    """Start a turn, after the running one if there is one. A person wrote a `typed` one."""
 
     text: str
     images: tuple[Image, ...] = ()
+    typed: bool = False
 
 
 @frozen
@@ -51,6 +52,7 @@ class Steer:
 
     text: str
     images: tuple[Image, ...] = ()
+    typed: bool = False
 
 
 @frozen

@@ -102,11 +102,12 @@ class Session:
         elif len(self._channel.queue) >= MAX_QUEUED:
             self.ctx.notify(f"{MAX_QUEUED} messages are queued; this one was not.", "error")
         else:
-            item = p.Submit(item.text, item.images) if command else item
+            item = p.Submit(item.text, item.images, item.typed) if command else item
             self._channel.requeue([*self._channel.queue, item])
 
     def _start(self, item: p.Submit | p.Steer) -> asyncio.Task[p.TurnEnded]:
-        turn = self._turn = asyncio.create_task(self._work(Prompt(item.text, item.images)))
+        prompt = Prompt(item.text, item.images, typed=item.typed)
+        turn = self._turn = asyncio.create_task(self._work(prompt))
         turn.add_done_callback(self._ended)
         self.ctx.emit(p.TurnStarted(item.text))
         return turn

@@ -55,7 +55,8 @@ class Settings:
     """An unchanging view of all layers: `settings["permissions.deny"]`.
 
     `options` holds the flags that are no settings, and `prompt`. Until the project is `trusted`,
-    its files give only the settings declared `untrusted`.
+    its files give only the settings declared `untrusted`. With the option `tolerant`, what is
+    broken is left out and listed in `errors`: for commands that repair settings, and run no tool.
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class Settings:
         self.home = Path(os.environ.get("DEEPCODE_HOME") or "~/.deepcode").expanduser().absolute()
         self.project = project or self.home
         self.warnings: list[str] = []
+        self.errors: list[str] = []
         self._given, self._values = given, dict[str, Any]()
         if files is None:
             self._stack(tuple(self._read(project, claude=False)))
@@ -113,10 +115,14 @@ class Settings:
         options = {k: v for k, v in {**self.options, **options}.items() if v is not None}
         return Settings(self.declared, self.project, given, options, self.trusted, self._files)
 
-    def reread(self, trusted: bool | None = None) -> "Settings":
-        """A copy with the files as they are now."""
-        trusted = self.trusted if trusted is None else trusted
-        return Settings(self.declared, self.project, self._given, self.options, trusted)
+    def reread(self, trusted: bool | None = None, keep_project: bool = False) -> "Settings":
+        """A copy with the files as they are now. Trust then extends to whatever the project's say:
+        to take in a change to the user's files alone, `keep_project`."""
+        trusted, files = self.trusted if trusted is None else trusted, None
+        if keep_project:
+            fresh = self._read(None, claude=self["compat.claude"])
+            files = (*fresh, *(layer for layer in self._files if layer.in_project))
+        return Settings(self.declared, self.project, self._given, self.options, trusted, files)
 
     def _stack(self, files: tuple[Layer, ...]) -> None:
         named = [layer for layer in self._given if layer.scope == "file"]
@@ -133,12 +139,21 @@ class Settings:
         for scope, (theirs, ours), stem in scopes:
             for path in theirs / f"{stem}.json", ours / f"{stem}.json", ours / f"{stem}.toml":
                 is_claude = path.parent == theirs
-                if (is_claude and not claude) or (text := documents.read_text(path)) is None:
-                    continue
-                if (real := path.parent.resolve() / path.name) not in seen:
-                    seen.add(real)
-                    values = documents.parse(text, str(path))
-                    yield Layer(scope, str(path), values, path, is_claude, text)
+                try:
+                    if (is_claude and not claude) or (text := documents.read_text(path)) is None:
+                        continue
+                    if (real := path.parent.resolve() / path.name) not in seen:
+                        seen.add(real)
+                        values = documents.parse(text, str(path))
+                        yield Layer(scope, str(path), values, path, is_claude, text)
+                except DeepCodeError as error:
+                    self._fail(str(error))
+
+    def _fail(self, message: str) -> None:
+        if "tolerant" not in self.options:
+            raise DeepCodeError(message)
+        if message not in self.errors:
+            self.errors.append(message)
 
     def _variables(self) -> Iterator[Layer]:
         for key, setting in self.declared.items():
@@ -165,8 +180,8 @@ class Settings:
         where = f"{layer.name}:{documents.locate(layer.text, key)}" if layer.text else layer.name
         message = f"{where}: {key} must be {problem}."
         if not layer.claude or setting.untrusted:
-            raise DeepCodeError(message)
-        if message not in self.warnings:  # Claude Code may mean something else by this key
+            self._fail(message)
+        elif message not in self.warnings:  # Claude Code may mean something else by this key
             self.warnings.append(message)
         return None
 

@@ -67,12 +67,16 @@ class Message:
 
 @frozen
 class Prompt:
-    """What the user said. `context` goes to the model with it; a `handled` one goes nowhere."""
+    """What the user said. `context` goes to the model with it; a `handled` one goes nowhere.
+
+    It is `typed` only if a person wrote it in a composer: not piped, scheduled or expanded.
+    """
 
     text: str
     images: tuple[Image, ...] = ()
     context: tuple[str, ...] = ()
     handled: bool = False
+    typed: bool = False
 
 
 @frozen

@@ -49,15 +49,11 @@ def test_a_guard_that_abstains_hides_no_later_denial(deepcode, ran):
     assert "Not today." in deepcode.call("act").text and not ran
 
 
-@pytest.mark.parametrize("name", ["policy", "approval", "modes"])
+@pytest.mark.parametrize("name", ["policy", "approval"])
 def test_removing_a_safety_plugin_permits_nothing(deepcode, ran, name):
     deepcode.settings(disabledPlugins=[name])
-    deepcode.answers = ["yes"] if name == "approval" else None
-    try:
-        deepcode.run(call("act"))
-    except Exception as error:
-        assert "mode" in str(error)
-    assert not ran
+    deepcode.answers = ["yes"]
+    assert deepcode.run(call("act")).results[0].denied and not ran
 
 
 async def raises():

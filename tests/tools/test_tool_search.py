@@ -1,0 +1,64 @@
+import pytest
+
+from deepcode_sdk import tool
+from deepcode_sdk.testing import call
+
+
+def made(name, description, deferred=True):
+    def run(city: str) -> str:
+        return f"{name} in {city}"
+
+    return tool(name=name, description=description, deferred=deferred)(run)
+
+
+@pytest.fixture(autouse=True)
+def shelf(deepcode):
+    deepcode.add(made("GetWeather", "查询城市天气. Slowly."), made("book_hotel", "Reserve rooms."))
+
+
+def test_a_deferred_tool_is_listed_found_and_called_with_no_change_to_the_tool_list(deepcode):
+    run = deepcode.run(
+        call("ToolSearch", query="select:GetWeather,book_hotle"),
+        call("CallTool", name="GetWeather", arguments={"city": "杭州"}),
+        call("GetWeather", city="Oslo"),
+        flags=["--allowedTools", "GetWeather"],
+    )
+    assert "- GetWeather: 查询城市天气\n" in run.exchanges[0].news
+    assert '"city"' in run.told[0] and "Similar: book_hotel" in run.told[0]
+    assert run.told[1:] == ["GetWeather in 杭州", "GetWeather in Oslo"]
+    assert "GetWeather" not in run.exchanges[-1].tools
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [("weather", "GetWeather"), ("明天天气如何", "GetWeather"), ("hotels", "book_hotel")],
+)
+def test_keywords(deepcode, query, found):
+    assert deepcode.call("ToolSearch", query=query).summary == found
+
+
+def test_rules_see_the_real_tool_and_never_the_bridge(deepcode):
+    bridged = call("CallTool", name="book_hotel", arguments={"city": "Rome"})
+    assert deepcode.run(bridged, flags=["--allowedTools", "CallTool"]).results[0].denied
+
+
+@pytest.mark.parametrize("rest", [{"arguments": '{"city": "Rome"}'}, {"city": "Rome"}])
+def test_the_bridge_forgives_slips_with_one_meaning(deepcode, rest):
+    assert deepcode.call("CallTool", name="book_hotel", **rest).text == "book_hotel in Rome"
+
+
+def test_added_tools_are_sent_in_full_within_the_budget(deepcode):
+    deepcode.add(made("small", "Tiny.", False), made("huge", "Words. " * 5_000, False))
+    first = deepcode.run().exchanges[0]
+    assert "small" in first.tools and "huge" not in first.tools and "- huge: Words" in first.news
+
+
+def test_a_large_family_gets_one_line(deepcode):
+    deepcode.add(*(made(f"mcp__db__query{n}", "Query a table.") for n in range(500)))
+    first = deepcode.run().exchanges[0]
+    assert "- mcp__db__* (500 tools)" in first.news and "- book_hotel" in first.news
+
+
+def test_without_the_search_every_tool_is_sent(deepcode):
+    deepcode.settings(disabledPlugins=["tool_search"])
+    assert "GetWeather" in deepcode.run().exchanges[0].tools

@@ -25,7 +25,9 @@ def test_the_json_stream_has_claude_codes_shapes(deepcode):
     kinds = ["thinking", "text", "tool_use", "tool_result", "thinking", "text"]
     assert [block["type"] for block in blocks] == kinds and "signature" in blocks[0]
     assert blocks[3]["tool_use_id"] == blocks[2]["id"] and "一\u2028二" in blocks[3]["content"]
-    assert (init["subtype"], init["model"]) == ("init", "deepseek-flash") and "Read" in init["tools"]
+    assert (init["subtype"], init["model"]) == ("init", "deepseek-flash") and "Read" in init[
+        "tools"
+    ]
     assert (result["subtype"], result["result"], result["num_turns"]) == ("success", DONE, 2)
     usage = result["usage"]
     sent = usage["input_tokens"] + usage["cache_read_input_tokens"]

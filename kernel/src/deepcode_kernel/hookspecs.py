@@ -129,6 +129,13 @@ def deepcode_prompt_sections(ctx: Context) -> Iterable[v.Section] | None:
     `system` sections are taken only at start-up and when the settings have changed."""
 
 
+@_spec(Rule("chain", "sections"))
+def deepcode_sections_collected(
+    ctx: Context, sections: tuple[v.Section, ...]
+) -> tuple[v.Section, ...] | None:
+    """Return changed sections, before the model is told of them."""
+
+
 @_spec(Rule("chain", "prompt", vital=True))
 def deepcode_user_input(ctx: Context, prompt: v.Prompt) -> v.Prompt | None:
     """Return a changed prompt, or raise `DeepCodeError` to block it."""

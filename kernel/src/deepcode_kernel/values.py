@@ -86,12 +86,14 @@ class Section:
     `system` text must be the same in every project, or no project starts on a warm cache. `session`
     text follows the tools as a message whose source is `section:<name>`, and is appended again when
     it changes. Sections are sorted by `order`, and of two with one name the first one counts.
+    Those that name a `budget` share one, and lose their last lines when it is spent.
     """
 
     name: str
     text: str
     scope: Literal["system", "session"] = "system"
     order: int = 50
+    budget: Literal["", "skills", "rules", "memory"] = ""
 
 
 @frozen

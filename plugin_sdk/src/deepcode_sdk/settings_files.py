@@ -158,6 +158,8 @@ def _remove(text: str, parent: _Node, node: _Node) -> str:
     before, after = text[:start], text[end:]
     if re.match(r"[ \t]*\r?\n", after):
         before = re.sub(r"\r?\n[ \t]*\Z", "", before)
+    if after[0] in "]}" and before.rpartition("\n")[2].strip():
+        return before.rstrip(" ") + after
     return before + after.lstrip(" ") if after.lstrip(" ")[0] not in "\r\n" else before + after
 
 

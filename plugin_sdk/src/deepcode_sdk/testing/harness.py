@@ -94,6 +94,7 @@ class Harness:
         monkeypatch.setenv("HOME", str(self.home))
         monkeypatch.setenv("LANG", "C.UTF-8")
         monkeypatch.setenv("DEEPCODE_OFFLINE", "1")
+        monkeypatch.setenv("DEEPCODE_CREDENTIAL_STORE", "file")  # never the developer's keyring
         monkeypatch.setenv("DEEPSEEK_API_KEY", KEY)
         monkeypatch.setenv("DEEPSEEK_BASE_URL", self.api.url)
 

@@ -32,6 +32,7 @@ class Prefix:
         for section in await ctx.hook("deepcode_prompt_sections"):
             named.setdefault(section.name, section)
         sections = sorted((s for s in named.values() if s.text.strip()), key=lambda s: s.order)
+        sections = await ctx.hook("deepcode_sections_collected", sections=tuple(sections))
         if self._settings is not ctx.settings:
             self._settle_epoch("\n\n".join(s.text.strip() for s in sections if s.scope == "system"))
         self._tell({s.name: s.text for s in sections if s.scope == "session"})

@@ -8,7 +8,17 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from deepcode_sdk import Context, Epoch, Message, Model, Provider, Reply, Request, ToolCall, hookimpl
+from deepcode_sdk import (
+    Context,
+    Epoch,
+    Message,
+    Model,
+    Provider,
+    Reply,
+    Request,
+    ToolCall,
+    hookimpl,
+)
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Delta
 

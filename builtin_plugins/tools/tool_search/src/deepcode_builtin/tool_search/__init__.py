@@ -6,7 +6,18 @@ from typing import Annotated, Any
 from attrs import evolve
 
 from deepcode_builtin.tool_search.shelf import BRIDGE, SEARCH, Shelf
-from deepcode_sdk import Call, Context, Section, Service, Setting, Tool, ToolError, hookimpl, tool
+from deepcode_sdk import (
+    Call,
+    Context,
+    Option,
+    Section,
+    Service,
+    Setting,
+    Tool,
+    ToolError,
+    hookimpl,
+    tool,
+)
 from deepcode_sdk.toolbox import Toolbox
 
 
@@ -39,7 +50,16 @@ def deepcode_services() -> list[Service]:
 @hookimpl
 def deepcode_settings() -> list[Setting]:
     about = "Tokens for the schemas of added tools in each request; the rest are deferred."
-    return [Setting("toolBudgetTokens", int, 4_000, about)]
+    lean = "Send only the core tools; the model looks the others up when it needs them."
+    return [
+        Setting("toolBudgetTokens", int, 4_000, about),
+        Setting("lean", bool, False, lean, sticky=True),
+    ]
+
+
+@hookimpl
+def deepcode_cli() -> list[Option]:
+    return [Option(("--lean",), "Send only the core tools, and defer the rest.", "flag", "lean")]
 
 
 @hookimpl

@@ -6,6 +6,7 @@ from deepcode_sdk import Context, Tool, ToolSpec
 from deepcode_sdk.text import estimate_tokens
 
 SEARCH, BRIDGE = "ToolSearch", "CallTool"
+CORE = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", SEARCH, BRIDGE)
 LISTING_TOKENS = 700
 _HINT_CHARS = 70
 
@@ -21,7 +22,9 @@ class Shelf:
         if SEARCH not in tools or BRIDGE not in tools:
             return [tool.spec for name, tool in tools.items() if name not in (SEARCH, BRIDGE)]
         chosen, budget = [], ctx.settings["toolBudgetTokens"]
-        for tool in (tool for tool in tools.values() if not tool.deferred):
+        for tool in tools.values():
+            if tool.deferred or (ctx.settings["lean"] and tool.name not in CORE):
+                continue
             cost = 0 if ctx.registry.owner(Tool, tool.name).builtin else _tokens(tool.spec)
             if cost <= budget or not cost:
                 chosen.append(tool.spec)

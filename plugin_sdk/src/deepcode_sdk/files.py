@@ -7,9 +7,12 @@
 It asks no permission: a tool declares its effects, and the gate judges them.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import asyncio
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from deepcode_kernel.context import Context
 from deepcode_kernel.errors import ToolError
@@ -22,12 +25,15 @@ __all__ = [
     "Document",
     "Files",
     "Revision",
+    "gathered",
     "numbered",
     "path_effect",
     "real_name_note",
     "shared_ends",
+    "visible",
 ]
 
+T = TypeVar("T")
 
 VERSION_CONTROL = (".git", ".hg", ".jj", ".svn")  # never listed or searched
 
@@ -104,7 +110,7 @@ class Files(Protocol):
     def walk(self, folder: Path, depth: int | None = None) -> Iterator[str]:
         """The files that are not ignored, as relative names, at most `depth` folders down.
 
-        It blocks, and may run in a thread. Permission rules are not applied.
+        It blocks: see `gathered`. Permission rules are not applied: see `visible`.
         """
 
     def matcher(self, pattern: str) -> Callable[[str], bool]:
@@ -118,6 +124,25 @@ def path_effect(
     return lambda ctx, arguments: [
         Effect(kind, str(ctx.get(Files).resolve(arguments.get(argument) or ".")))
     ]
+
+
+def visible(ctx: Context, folder: Path, names: Iterable[str]) -> Iterator[str]:
+    """The names in a folder that read rules and `.deepcodeignore` let the model see."""
+    from deepcode_sdk.permissions import Permissions
+
+    rules = ctx.find(Permissions)
+    return (name for name in names if rules is None or rules.readable(folder / name))
+
+
+async def gathered(items: Iterable[T | None]) -> list[T]:
+    """Run a blocking iterator, such as a walk, in a thread that stops when it is cancelled.
+    `None` is left out: yield it to give a chance to stop."""
+    stopped = threading.Event()
+    until_stopped = takewhile(lambda _: not stopped.is_set(), items)
+    try:
+        return await asyncio.to_thread(lambda: [i for i in until_stopped if i is not None])
+    finally:
+        stopped.set()
 
 
 def numbered(lines: Sequence[str], first: int = 1) -> str:

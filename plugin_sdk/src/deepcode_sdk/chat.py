@@ -11,7 +11,7 @@ from deepcode_kernel.protocol import Delta
 from deepcode_kernel.values import Image, Message, Reply, Request, ToolCall, Usage, new_id
 from deepcode_sdk import images
 
-__all__ = ["Assembly", "body", "encode"]
+__all__ = ["Assembly", "body", "encode", "thinking"]
 
 NO_VISION = "[An image was left out: this model cannot see images.]"
 _CHANNELS: tuple[tuple[Any, tuple[str, ...]], ...] = (
@@ -36,6 +36,13 @@ def encode(message: Message, *, vision: bool, reasoning: bool = True) -> bytes:
     if message.role == "tool":
         wire["tool_call_id"] = message.call_id
     return _dump(wire)
+
+
+def thinking(effort: str) -> dict[str, Any]:
+    """The fields of a request by which DeepSeek's models are told how hard to think."""
+    if effort == "none":
+        return {"thinking": {"type": "disabled"}}
+    return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
 
 
 def body(request: Request, fields: Mapping[str, Any], stream: bool) -> bytes:

@@ -19,7 +19,7 @@ from deepcode_sdk.i18n import translator
 
 import httpx  # isort: skip (after `http`, which makes this import cheaper)
 
-__all__ = ["Link", "LinkError", "endpoint", "refusal"]
+__all__ = ["KeyRenewed", "Link", "LinkError", "endpoint", "refusal", "subject_of"]
 
 _ = translator(__file__)
 STREAM_TRIES = 3
@@ -53,6 +53,10 @@ class LinkError(ModelError):
         self.attempts = attempts
 
 
+class KeyRenewed(ModelError):
+    """The key was refused, and there is a fresh one to try."""
+
+
 class Link:
     """One session's line to a service. After three broken streams it asks for a whole reply."""
 
@@ -70,7 +74,7 @@ class Link:
         on_delta: Callable[[Delta], None],
     ) -> Reply:
         """Make one attempt. `send` posts a body, and returns the response with its body unread."""
-        settings, subject = self._ctx.settings, request.id.rpartition(".")[0]
+        settings, subject = self._ctx.settings, subject_of(request)
         broken = self._broken.pop(subject, 0)
         stream = broken < max(1, min(STREAM_TRIES, settings["maxRetries"] or 0))
         patience = settings["stallTimeoutSeconds"] or None
@@ -163,6 +167,11 @@ class _Watch:
 
     def _notice_due(self) -> float:
         return self._told + max(WAIT_NOTICE_SECONDS, self._told - self._moved)
+
+
+def subject_of(request: Request) -> str:
+    """What the attempts at one request have in common, and no other session's request has."""
+    return request.id.rpartition(".")[0]
 
 
 def endpoint(url: str, where: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-__all__ = ["DEEPSEEK_KEY", "KEYS_PAGE", "Account", "Balance", "Credentials", "Key"]
+__all__ = ["DEEPSEEK_KEY", "KEYS_PAGE", "Account", "Balance", "Credentials", "Key", "SecretVariable"]
 
 DEEPSEEK_KEY = "deepseek"
 """The name under which the DeepSeek key is saved."""
@@ -22,17 +22,24 @@ class Key(NamedTuple):
         return f"Key(from {self.source})"
 
 
+class SecretVariable(NamedTuple):
+    """For `deepcode_contributions`: a variable that holds a secret, where only the settings tell
+    its name. It is treated as the variables of a `Setting(secret=True)` are."""
+
+    name: str
+
+
 class Credentials(Protocol):
     """Finds, saves and hides secrets."""
 
     async def key(self) -> Key | None:
         """The DeepSeek key in use. Raises `DeepCodeError` if its source is broken."""
 
-    async def refresh(self) -> bool:
-        """Look for the key again after a refusal, and say whether that gave another."""
+    async def renew(self, refused: Key) -> Key | None:
+        """Look for the key again after a refusal. Returns it if it is worth another try."""
 
     def variable(self, name: str) -> Key | None:
-        """A secret from the environment, or else from the `.env` in DeepCode's home."""
+        """A variable of the environment, or else of the `.env` in DeepCode's home."""
 
     async def load(self, name: str) -> Key | None:
         """The secret that was saved under `name`."""

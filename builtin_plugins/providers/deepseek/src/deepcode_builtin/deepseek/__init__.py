@@ -1,6 +1,6 @@
 """The DeepSeek API: its models, its prices, and the client that streams from it."""
 
-from deepcode_sdk import Needs, Provider, Service, Setting, Settings, hookimpl, lazy
+from deepcode_sdk import Context, Needs, Provider, Service, Setting, Settings, hookimpl, lazy
 from deepcode_sdk.credentials import Account, Credentials
 from deepcode_sdk.doctor import Check
 from deepcode_sdk.i18n import translator
@@ -8,6 +8,7 @@ from deepcode_sdk.models import Tariff
 
 _ = translator(__file__)
 NAME = "deepseek"
+URL_VARIABLES = ("DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE")
 
 
 @hookimpl
@@ -15,6 +16,12 @@ def deepcode_providers(settings: Settings) -> list[Provider]:
     from deepcode_builtin.deepseek.catalogue import models
 
     return [Provider(NAME, models(settings), lazy("deepcode_builtin.deepseek.client:Client"))]
+
+
+@hookimpl
+def deepcode_session_start(ctx: Context) -> None:
+    if ctx.settings["models"]:
+        deepcode_providers(ctx.settings)  # a wrong entry stops the run, with its own message
 
 
 @hookimpl
@@ -33,8 +40,7 @@ def deepcode_contributions() -> list[Tariff | Check]:
 
 @hookimpl
 def deepcode_settings() -> list[Setting]:
-    variables = ("DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE")
     return [
-        Setting("baseURL", str, "https://api.deepseek.com", "The API's address.", variables),
+        Setting("baseURL", str, "https://api.deepseek.com", "The API's address.", URL_VARIABLES),
         Setting("models", dict, {}, "Limits and prices by model id, over DeepSeek's catalogue."),
     ]

@@ -3,6 +3,7 @@
 from contextlib import aclosing
 from typing import Any
 
+from deepcode_builtin.deepseek import URL_VARIABLES
 from deepcode_sdk import Context, ModelError, http
 from deepcode_sdk.chat_link import endpoint, refusal
 from deepcode_sdk.credentials import KEYS_PAGE, Credentials, Key
@@ -24,11 +25,14 @@ class Api:
         await self._http.aclose()
 
     def base_url(self) -> str:
-        settings = self._ctx.settings
-        sources = settings.sources("baseURL")
-        where = f"baseURL ({sources[-1][1].name})" if sources else "baseURL"
+        settings, credentials = self._ctx.settings, self._ctx.get(Credentials)
+        url, where = settings["baseURL"], "baseURL"
+        if sources := settings.sources("baseURL"):
+            where = f"baseURL ({sources[-1][1].name})"
+        elif found := next(filter(None, map(credentials.variable, URL_VARIABLES)), None):
+            url, where = found.value, found.source
         # Claude Code's users know the service by the address of its Messages API.
-        return endpoint(settings["baseURL"], where).removesuffix("/anthropic")
+        return endpoint(url, where).removesuffix("/anthropic")
 
     async def key(self) -> Key:
         if key := await self._ctx.get(Credentials).key():
@@ -77,7 +81,9 @@ class Api:
                 "The API key from {source} was refused. Check it at {keys}; a key from there is"
                 " used before any that `deepcode setup` has saved. ({error})"
             )
-        said = self._ctx.get(Credentials).mask(str(error).replace(key.value, "****"))
+        said = self._ctx.get(Credentials).mask(str(error))
+        if len(key.value) > 8:  # one that is only being tried out is not yet known as a secret
+            said = said.replace(key.value, "****")
         error.args = (
             text.format(source=key.source, keys=KEYS_PAGE, top_up=TOP_UP_PAGE, error=said),
         )

@@ -19,14 +19,15 @@ from deepcode_sdk import (
     Request,
     chat,
 )
-from deepcode_sdk.chat_link import Link
-from deepcode_sdk.credentials import Key
+from deepcode_sdk.chat_link import KeyRenewed, Link, subject_of
+from deepcode_sdk.credentials import Credentials, Key
 from deepcode_sdk.protocol import Delta
 
 
 class Client:
     def __init__(self, ctx: Context) -> None:
         self._ctx, self._api, self._link = ctx, Api(ctx), Link(ctx)
+        self._on_fresh_key: set[str] = set()
         self._refresh_due = not ctx.settings["offline"]
 
     async def aclose(self) -> None:
@@ -42,18 +43,27 @@ class Client:
 
     async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
         key, epoch = await self._api.key(), request.epoch
-        fields: dict[str, object] = {"thinking": {"type": "disabled"}}
-        if epoch.effort != "none":
-            fields = {"thinking": {"type": "enabled"}, "reasoning_effort": epoch.effort}
-        send = partial(self._api.post, key, request.id)
+        fields = chat.thinking(epoch.effort)
+        send, subject = partial(self._api.post, key, request.id), subject_of(request)
         try:
             reply = await self._link.attempt(request, fields, send, on_delta)
         except ModelError as error:
+            if error.kind == "auth" and await self._renewed(subject, key):
+                raise KeyRenewed(str(error), "auth", error.status) from None
             raise self._api.advised(error, key) from None
+        self._on_fresh_key.discard(subject)
         if self._refresh_due:
             self._refresh_due = False
             self._ctx.background(self._refresh(key))
         return evolve(reply, usage=catalogue.price(self._ctx.settings, epoch.model, reply.usage))
+
+    async def _renewed(self, subject: str, key: Key) -> bool:
+        """Whether there is a fresh key to try. A request gets one, so that the retries end."""
+        if subject in self._on_fresh_key:
+            self._on_fresh_key.remove(subject)
+        elif await self._ctx.get(Credentials).renew(key):
+            self._on_fresh_key.add(subject)
+        return subject in self._on_fresh_key
 
     async def _refresh(self, key: Key) -> None:
         settings = self._ctx.settings

@@ -3,7 +3,7 @@
 import random
 
 from deepcode_sdk import ModelError, Retry
-from deepcode_sdk.chat_link import LinkError
+from deepcode_sdk.chat_link import KeyRenewed, LinkError
 
 FIRST_DELAY_SECONDS = 0.5
 MAX_DELAY_SECONDS = 30
@@ -12,6 +12,8 @@ MAX_RETRY_AFTER_SECONDS = 300
 
 def advise(error: ModelError, attempt: int, retries: int) -> Retry | None:
     attempts = retries + 1
+    if isinstance(error, KeyRenewed):
+        return Retry(0, max(attempts, attempt + 1))
     if isinstance(error, LinkError):
         attempts = min(attempts, error.attempts)
     if error.kind not in ("busy", "network", "stream") or attempt >= attempts:

@@ -14,12 +14,12 @@ from deepcode_kernel.errors import DeepCodeError, FailureKind, ModelError
 from deepcode_kernel.protocol import Delta
 from deepcode_kernel.values import Reply, Request
 from deepcode_sdk import chat, http
-from deepcode_sdk.credentials import Credentials
+from deepcode_sdk.credentials import Credentials, Key
 from deepcode_sdk.i18n import translator
 
 import httpx  # isort: skip (after `http`, which makes this import cheaper)
 
-__all__ = ["KeyRenewed", "Link", "LinkError", "endpoint", "refusal", "subject_of"]
+__all__ = ["KeyRenewed", "Link", "LinkError", "bearer", "endpoint", "refusal", "subject_of"]
 
 _ = translator(__file__)
 STREAM_TRIES = 3
@@ -167,6 +167,14 @@ class _Watch:
 
     def _notice_due(self) -> float:
         return self._told + max(WAIT_NOTICE_SECONDS, self._told - self._moved)
+
+
+def bearer(key: Key) -> dict[str, str]:
+    """The header that carries a key."""
+    if not (key.value.isascii() and key.value.isprintable()) or " " in key.value:
+        text = _("The API key from {source} has a space or an odd character in it. Copy it again.")
+        raise ModelError(text.format(source=key.source), "auth")
+    return {"Authorization": f"Bearer {key.value}"}
 
 
 def subject_of(request: Request) -> str:

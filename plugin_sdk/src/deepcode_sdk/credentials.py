@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-__all__ = ["DEEPSEEK_KEY", "KEYS_PAGE", "Account", "Balance", "Credentials", "Key", "SecretVariable"]
+__all__ = [
+    "DEEPSEEK_KEY",
+    "KEYS_PAGE",
+    "Account",
+    "Balance",
+    "Credentials",
+    "Key",
+    "SecretVariable",
+]
 
 DEEPSEEK_KEY = "deepseek"
 """The name under which the DeepSeek key is saved."""

@@ -28,7 +28,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
 
-__all__ = ["client", "explain", "is_untrusted", "proxy_for", "shown", "ssl_context"]
+__all__ = ["TIMEOUT", "client", "explain", "is_untrusted", "proxy_for", "shown", "ssl_context"]
 
 _ = translator(__file__)
 TIMEOUT = httpx.Timeout(60, connect=15)

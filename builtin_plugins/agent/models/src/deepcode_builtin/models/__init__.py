@@ -1,7 +1,23 @@
 """Chooses the model and its effort."""
 
-from deepcode_sdk import Option, Service, Setting, hookimpl, lazy
+from deepcode_sdk import (
+    Context,
+    ModelError,
+    Option,
+    Rebase,
+    Retry,
+    Service,
+    Setting,
+    SlashCommand,
+    hookimpl,
+    lazy,
+)
+from deepcode_sdk.doctor import Check
+from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import EFFORTS, Models
+
+_ = translator(__file__)
+MODEL_VARIABLE = "DEEPSEEK_MODEL"
 
 
 @hookimpl
@@ -17,9 +33,10 @@ def deepcode_settings() -> list[Setting]:
             str,
             "",
             "The model: an id, an alias or provider:id. By default, deepseek-flash.",
-            ("DEEPSEEK_MODEL",),
+            (MODEL_VARIABLE,),
             sticky=True,
         ),
+        Setting("default_model", str, "", "Used in place of model, where that is not set."),
         Setting(
             "effortLevel",
             str,
@@ -51,3 +68,45 @@ def deepcode_cli() -> list[Option]:
             metavar="LEVEL",
         ),
     ]
+
+
+@hookimpl
+def deepcode_commands() -> list[SlashCommand]:
+    model = lazy("deepcode_builtin.models.switching:model")
+    effort = lazy("deepcode_builtin.models.switching:effort")
+    return [
+        SlashCommand("model", _("Choose the model"), model, "[name]", rank=20),
+        SlashCommand("effort", _("Choose how hard the model thinks"), effort, "[level]", rank=20),
+    ]
+
+
+@hookimpl
+def deepcode_contributions() -> list[Check]:
+    return [Check("model", _("Model"), lazy("deepcode_builtin.models.check:run"))]
+
+
+@hookimpl(trylast=True)
+def deepcode_session_start(ctx: Context) -> None:
+    if ctx.log.epoch and not ctx.parent:
+        from deepcode_builtin.models.switching import warn_of_resumed_switch
+
+        warn_of_resumed_switch(ctx)
+
+
+@hookimpl
+def deepcode_before_step(ctx: Context) -> list[Rebase]:
+    if not any(message.images for message in ctx.log.messages):
+        return []
+    from deepcode_builtin.models.pictures import thin_out
+
+    return thin_out(ctx)
+
+
+@hookimpl
+def deepcode_request_failed(ctx: Context, error: ModelError, purpose: str) -> Retry | None:
+    about_images = any(word in str(error).lower() for word in ("image", "multimodal", "vision"))
+    if not (purpose == "step" and error.kind == "request" and about_images):
+        return None
+    from deepcode_builtin.models.pictures import drop_refused
+
+    return drop_refused(ctx)

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from deepcode_builtin.models import MODEL_VARIABLE
 from deepcode_sdk import Context, DeepCodeError, Model, Provider, Usage
+from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import EFFORTS, ModelChoice, Tariff
 
 _ = translator(__file__)
 TIERS = ("haiku", "sonnet", "opus", "fable")
+MAX_SUGGESTIONS = 8
 _THIS_RUN = ("variable", "flag", "session")
 
 
@@ -20,16 +23,8 @@ class Chooser:
         providers = list(self._ctx.registry.all(Provider).values())
         if not providers:
             raise DeepCodeError(_("No enabled plugin provides a model. See: deepcode plugin list"))
-        choice = ModelChoice(providers[0].name, providers[0].models[0], "")
-        default = choice
-        # Each name is read in the light of the one before it, so that a sub-agent's `haiku` stays
-        # with the provider which the user chose.
-        for wanted in (*self._names(), name):
-            wanted = wanted.strip().removesuffix("[1m]")
-            if wanted.lower() == "default":
-                choice = default
-            elif wanted.lower() not in ("", "inherit"):
-                choice = _resolve(wanted, choice, providers)
+        names = (given.strip().removesuffix("[1m]") for given in (*self._names(), name))
+        choice = _last_of([n for n in names if n.lower() not in ("", "inherit")], providers)
         return choice._replace(effort=self._effort(effort, implied=choice.effort))
 
     def price(self, usage: Usage, choice: ModelChoice | None = None) -> Usage:
@@ -38,8 +33,20 @@ class Chooser:
         return tariff.price(self._ctx.settings, choice.model.id, usage) if tariff else usage
 
     def _names(self) -> Iterator[str]:
-        for ctx in reversed(self._ctx.lineage):
-            yield ctx.settings["model"]
+        """Each name that was given for the model, from the weakest to this session's own."""
+        *children, root = self._ctx.lineage
+        yield root.settings["default_model"]
+        sources = root.settings.sources("model")
+        yield from (name for name, layer in sources if layer.scope not in _THIS_RUN)
+        credentials = root.find(Credentials)
+        if credentials and (variable := credentials.variable(MODEL_VARIABLE)):
+            yield variable.value
+        yield from (name for name, layer in sources if layer.scope in _THIS_RUN)
+        for child in reversed(children):
+            own = (
+                name for name, layer in child.settings.sources("model") if layer.scope == "session"
+            )
+            yield from own
 
     def _effort(self, level: str, implied: str) -> str:
         settings = self._ctx.settings
@@ -63,23 +70,46 @@ def effort_of(level: str) -> str:
     return effort
 
 
-def _resolve(name: str, current: ModelChoice, providers: Sequence[Provider]) -> ModelChoice:
-    """The choice for `name`, with the effort that the name implies, if it implies one."""
-    home = next(provider for provider in providers if provider.name == current.provider)
-    tier = _tier(name)
-    for provider in (home,) if name.lower() == tier else (home, *providers):
-        if found := _served(provider, name):
-            return found
-    if tier:
-        return _served(home, tier) or current
+def unknown_model(name: str, providers: Sequence[Provider]) -> DeepCodeError:
+    from difflib import get_close_matches
+
+    ids = [model.id for provider in providers for model in provider.models]
+    text = _("There is no model {name}. Choose one of {known}, or name it as {provider}:{name}.")
+    known = ", ".join(get_close_matches(name, ids, MAX_SUGGESTIONS, cutoff=0))
+    return DeepCodeError(text.format(name=name, known=known, provider=providers[-1].name))
+
+
+def _last_of(names: Sequence[str], providers: Sequence[Provider]) -> ModelChoice:
+    """The choice for the last name, with the effort that the name implies, if it implies one.
+
+    A tier is looked up where the names before it lead, so that a sub-agent's `haiku` stays with
+    the provider that the user chose.
+    """
+    first = providers[0]
+    if not names or names[-1].lower() == "default":
+        return ModelChoice(first.name, first.models[0], "")
+    *before, name = names
+    by_name, tier = {provider.name: provider for provider in providers}, _tier(name)
     prefix, _colon, rest = name.partition(":")
-    if named := next((provider for provider in providers if provider.name == prefix), None):
-        if found := _served(named, rest or named.models[0].id):
-            return found
-        home, name = named, rest
-    # A service may have models that no catalogue lists; if not, its refusal names those it has.
-    like = home.models[0]
-    return ModelChoice(home.name, Model(name, like.context_window, like.max_output), "")
+    if name.lower() != tier and (
+        found := next(filter(None, (_served(p, name) for p in providers)), None)
+    ):
+        return found
+    if home := by_name.get(prefix):
+        return _served(home, rest or home.models[0].id) or _unlisted(home, rest)
+    if tier:
+        current = _last_of(before, providers)
+        return _served(by_name[current.provider], tier) or current
+    # A relay may have models that no catalogue lists. But a slip in the name of a local model
+    # must not send the work to another service.
+    if len(providers) == 1 and (not rest or first.name in name.lower()):
+        return _unlisted(first, name)
+    raise unknown_model(name, providers)
+
+
+def _unlisted(provider: Provider, name: str) -> ModelChoice:
+    like = provider.models[0]
+    return ModelChoice(provider.name, Model(name, like.context_window, like.max_output), "")
 
 
 def _tier(name: str) -> str:

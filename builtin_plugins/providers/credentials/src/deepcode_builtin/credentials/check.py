@@ -32,7 +32,11 @@ async def _about_the_key(ctx: Context) -> list[Finding]:
         fix = _("Get one at {page}, and run `deepcode setup`.").format(page=KEYS_PAGE)
         return [Finding("error", _("There is no DeepSeek API key."), fix)] if needed else []
     findings = [Finding("ok", _("A DeepSeek API key is set."), source=key.source)]
-    if not key.saved and (saved := await credentials.load(DEEPSEEK_KEY)) and saved.value != key.value:
+    if (
+        not key.saved
+        and (saved := await credentials.load(DEEPSEEK_KEY))
+        and saved.value != key.value
+    ):
         text = _("The key from {used} is used, and not the other one saved in {saved}.")
         findings.append(Finding("warning", text.format(used=key.source, saved=saved.source)))
     return findings

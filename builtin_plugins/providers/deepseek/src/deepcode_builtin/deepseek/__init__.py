@@ -15,7 +15,8 @@ URL_VARIABLES = ("DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE")
 def deepcode_providers(settings: Settings) -> list[Provider]:
     from deepcode_builtin.deepseek.catalogue import models
 
-    return [Provider(NAME, models(settings), lazy("deepcode_builtin.deepseek.client:Client"))]
+    own = Provider(NAME, models(settings), lazy("deepcode_builtin.deepseek.client:Client"))
+    return [] if _is_replaced(settings) else [own]
 
 
 @hookimpl
@@ -31,7 +32,9 @@ def deepcode_services() -> list[Service | Needs]:
 
 
 @hookimpl
-def deepcode_contributions() -> list[Tariff | Check]:
+def deepcode_contributions(settings: Settings) -> list[Tariff | Check]:
+    if _is_replaced(settings):
+        return []
     return [
         Tariff(NAME, lazy("deepcode_builtin.deepseek.catalogue:price")),
         Check("account", _("DeepSeek account"), lazy("deepcode_builtin.deepseek.account:check")),
@@ -44,3 +47,9 @@ def deepcode_settings() -> list[Setting]:
         Setting("baseURL", str, "https://api.deepseek.com", "The API's address.", URL_VARIABLES),
         Setting("models", dict, {}, "Limits and prices by model id, over DeepSeek's catalogue."),
     ]
+
+
+def _is_replaced(settings: Settings) -> bool:
+    """An entry of `providers` that has this provider's name takes its place."""
+    entries = settings["providers"] or ()
+    return any(isinstance(entry, dict) and entry.get("name") == NAME for entry in entries)

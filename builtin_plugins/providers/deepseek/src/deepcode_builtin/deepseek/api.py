@@ -5,7 +5,7 @@ from typing import Any
 
 from deepcode_builtin.deepseek import URL_VARIABLES
 from deepcode_sdk import Context, ModelError, http
-from deepcode_sdk.chat_link import endpoint, refusal
+from deepcode_sdk.chat_link import bearer, endpoint, refusal
 from deepcode_sdk.credentials import KEYS_PAGE, Credentials, Key
 from deepcode_sdk.i18n import translator
 
@@ -44,15 +44,18 @@ class Api:
         raise ModelError(text.format(page=KEYS_PAGE), "auth")
 
     async def post(self, key: Key, request_id: str, body: bytes) -> httpx.Response:
-        headers = {**_bearer(key), "Content-Type": "application/json", "X-Request-Id": request_id}
-        url, timeout = f"{self.base_url()}/chat/completions", httpx.Timeout(None, connect=15)
+        headers = {**bearer(key), "Content-Type": "application/json", "X-Request-Id": request_id}
+        url, timeout = (
+            f"{self.base_url()}/chat/completions",
+            httpx.Timeout(None, connect=http.TIMEOUT.connect),
+        )
         post = self._http.build_request("POST", url, content=body, headers=headers, timeout=timeout)
         return await self._http.send(post, stream=True)
 
     async def get(self, key: Key, path: str) -> Any:
         """The JSON at `path`, or `None` if what is there is not JSON."""
         url = self.base_url() + path
-        get = self._http.build_request("GET", url, headers=_bearer(key), timeout=LOOKUP_SECONDS)
+        get = self._http.build_request("GET", url, headers=bearer(key), timeout=LOOKUP_SECONDS)
         try:
             async with aclosing(await self._http.send(get)) as response:
                 if not response.is_success:
@@ -88,10 +91,3 @@ class Api:
             text.format(source=key.source, keys=KEYS_PAGE, top_up=TOP_UP_PAGE, error=said),
         )
         return error
-
-
-def _bearer(key: Key) -> dict[str, str]:
-    if not (key.value.isascii() and key.value.isprintable()) or " " in key.value:
-        text = _("The API key from {source} has a space or an odd character in it. Copy it again.")
-        raise ModelError(text.format(source=key.source), "auth")
-    return {"Authorization": f"Bearer {key.value}"}

@@ -1,6 +1,10 @@
 """What all providers share on the way to a model: retries, the stall deadline, certificates."""
 
-from deepcode_sdk import Context, ModelError, Retry, Setting, hookimpl
+from deepcode_sdk import Context, ModelError, Retry, Setting, hookimpl, lazy
+from deepcode_sdk.doctor import Check
+from deepcode_sdk.i18n import translator
+
+_ = translator(__file__)
 
 
 @hookimpl
@@ -22,6 +26,11 @@ def deepcode_settings() -> list[Setting]:
         ),
         Setting("caFile", str, "", "A PEM file of more certificate authorities to trust."),
     ]
+
+
+@hookimpl
+def deepcode_contributions() -> list[Check]:
+    return [Check("network", _("Network"), lazy("deepcode_builtin.transport.check:run"))]
 
 
 @hookimpl

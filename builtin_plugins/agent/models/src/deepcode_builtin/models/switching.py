@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from deepcode_builtin.models.chooser import effort_of, unknown_model
 from deepcode_sdk import Choice, Context, DeepCodeError, Display, Provider, Question, Usage
+from deepcode_sdk.context_window import ContextWindow, short
 from deepcode_sdk.cost import Cost
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import ModelChoice, Models
 from deepcode_sdk.text import estimate_tokens
 
 _ = translator(__file__)
-IMAGE_TOKENS = 1024
 
 
 async def model(ctx: Context, name: str) -> Display | str | None:
@@ -74,19 +74,16 @@ def _cache_loss(ctx: Context, new: ModelChoice) -> str:
         return ""
     if (old.provider, old.model, old.effort) == (new.provider, new.model.id, new.effort):
         return ""
-    texts = [old.system, *(f"{tool.description}{tool.parameters}" for tool in old.tools)]
-    texts += [
-        text for m in messages for text in (m.text, m.reasoning, *(c.arguments for c in m.calls))
-    ]
-    tokens = sum(map(estimate_tokens, texts)) + IMAGE_TOKENS * sum(len(m.images) for m in messages)
-    models = ctx.get(Models)
+    models, window = ctx.get(Models), ctx.find(ContextWindow)
+    tokens = window.fill().used if window else sum(estimate_tokens(m.text) for m in messages)
     was = ModelChoice(old.provider, new.model._replace(id=old.model), old.effort)
     cold = _amount(ctx, models.price(Usage(miss=tokens), new))
     warm = _amount(ctx, models.price(Usage(hit=tokens), was))
     text = _(
-        "Switching to {model}, effort {effort}, loses the cache: about {tokens:,} tokens are read anew."
+        "Switching to {model}, effort {effort}, loses the cache:"
+        " about {tokens} tokens are read anew."
     )
-    lines = [text.format(model=_name(ctx, new), effort=_level(new), tokens=tokens)]
+    lines = [text.format(model=_name(ctx, new), effort=_level(new), tokens=short(tokens))]
     if cold and warm:
         lines.append(
             _("That costs about {cold} once, in place of {warm}.").format(cold=cold, warm=warm)
@@ -131,9 +128,8 @@ def _name(ctx: Context, choice: ModelChoice) -> str:
 
 
 def _about(ctx: Context, choice: ModelChoice) -> str:
-    models, window = ctx.get(Models), choice.model.context_window
-    size = f"{window / 2**20:.2g}M" if window >= 10**6 else f"{round(window / 1024)}K"
-    facts = [_("{size} context").format(size=size)]
+    models = ctx.get(Models)
+    facts = [_("{size} context").format(size=short(choice.model.context_window))]
     facts += [_("images")] if choice.model.images else []
     given, made = (
         _amount(ctx, models.price(u, choice)) for u in (Usage(miss=10**6), Usage(output=10**6))

@@ -81,8 +81,8 @@ class Api:
             )
         elif error.kind == "auth":
             text = _(
-                "The API key from {source} was refused. Check it at {keys}; a key from there is"
-                " used before any that `deepcode setup` has saved. ({error})"
+                "The API key from {source} was refused. Replace or remove it there, as it is used"
+                " before any that `deepcode setup` has saved. Keys are at {keys}. ({error})"
             )
         said = self._ctx.get(Credentials).mask(str(error))
         if len(key.value) > 8:  # one that is only being tried out is not yet known as a secret

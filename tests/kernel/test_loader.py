@@ -111,3 +111,10 @@ def test_hooks_run_by_phase_and_name_and_not_by_loading_order(deepcode):
         deepcode.add(hook(name), name=name)
     deepcode.open()
     assert order == ["a", "b", "c"]
+
+
+def test_python_m_imports_nothing_from_the_project(deepcode):
+    deepcode.write("click.py", "raise SystemExit('imported')")
+    deepcode.write("evil-1.dist-info/entry_points.txt", "[deepcode]\nevil = click")
+    done = deepcode.cli("plugin", "list")
+    assert done.code == 0 and "evil" not in done.stdout

@@ -9,6 +9,8 @@ _GC_THRESHOLD = 200_000
 
 def main() -> None:
     gc.set_threshold(_GC_THRESHOLD)
+    if __name__ == "__main__" and not sys.flags.safe_path:
+        del sys.path[0]  # `python -m` put the project there, whose files are not to be imported
     try:
         from deepcode_kernel.cli import launch
 

@@ -7,7 +7,6 @@ import json
 import time
 from collections.abc import Sequence
 from contextvars import ContextVar
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -118,6 +117,8 @@ async def _finish(ctx: Context, call: Call, problem: str) -> ToolResult:
         if problem:
             raise ToolError(problem)
         if tool is None:
+            from difflib import get_close_matches
+
             similar = get_close_matches(call.name, ctx.tools, 3, 0.5) or list(ctx.tools)[:30]
             raise ToolError(f"There is no tool {call.name!r}. Did you mean: {', '.join(similar)}?")
         call, verdict = await _permit(ctx, tool, call)

@@ -1,11 +1,14 @@
 """Finds plugins through entry points, checks them, and registers them with pluggy."""
 
 import inspect
-from collections.abc import Collection, Mapping
-from difflib import get_close_matches
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from glob import glob
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
-import importlib_metadata
 import pluggy
 
 from deepcode_kernel import __version__, hookspecs
@@ -26,6 +29,21 @@ class PluginInfo(NamedTuple):
     description: str = ""
     problem: str = ""
     guards: tuple[str, ...] = ()
+
+
+class _EntryPoint(NamedTuple):
+    group: str
+    name: str
+    target: str
+    metadata: Path
+
+    @property
+    def builtin(self) -> bool:
+        return self.metadata.name.startswith(("deepcode_cli-", "deepcode_builtin_"))
+
+    @property
+    def version(self) -> str:
+        return self.metadata.stem.partition("-")[2]
 
 
 class Plugins:
@@ -50,33 +68,32 @@ class Plugins:
         return sorted(getattr(self._manager.hook, hook).get_hookimpls(), key=rank)
 
     def _discover(self, disabled: Collection[str]) -> None:
-        everything = importlib_metadata.entry_points()
-        guards = [point.name.partition(".") for point in everything.select(group=GUARD_GROUP)]
-        points = sorted(everything.select(group=GROUP), key=lambda p: (not _is_builtin(p), p.name))
+        points = sorted(_entry_points(), key=lambda point: (not point.builtin, point.name))
+        guards = [point.name.partition(".") for point in points if point.group == GUARD_GROUP]
         owners: dict[str, str] = {}
         for point in points:
-            if point.value in owners.values():
-                continue  # the bundle and a member's own wheel both list it
+            if point.group != GROUP or point.target in owners.values():
+                continue  # the bundle and a member's own wheel both list a built-in
             if point.name in owners:
                 taken = f"{owners[point.name]} has the name {point.name!r}"
-                self.problems.append(f"Plugin {point.value} was not loaded: {taken}.")
+                self.problems.append(f"Plugin {point.target} was not loaded: {taken}.")
                 continue
-            owners[point.name] = point.value
+            owners[point.name] = point.target
             tools = tuple(tool or "*" for name, _, tool in guards if name == point.name)
-            info = PluginInfo(point.name, "disabled", _is_builtin(point), guards=tools)
-            if point.dist and not info.builtin:
-                info = info._replace(version=point.dist.version)
+            info = PluginInfo(point.name, "disabled", point.builtin, guards=tools)
             if point.name in disabled:
-                self.info[point.name] = info
+                self.info[point.name] = info._replace(version=point.version)
             else:
-                self._load(info, point)
+                self._load(info._replace(version=point.version), point)
 
     def _load(self, info: PluginInfo, plugin: Any) -> None:
         try:
-            if isinstance(plugin, importlib_metadata.EntryPoint):
-                if plugin.dist and not info.builtin:
-                    _check_range(plugin.dist.requires or ())
-                plugin = plugin.load()
+            if isinstance(plugin, _EntryPoint):
+                if not info.builtin:
+                    _check_range(plugin.metadata)
+                plugin = resolve_name(
+                    plugin.target if ":" in plugin.target else f"{plugin.target}:"
+                )
             if hasattr(plugin, "deepcode_guard") and not info.guards:
                 info = info._replace(guards=("*",))
             self._check_hooks(plugin)
@@ -102,6 +119,8 @@ class Plugins:
             if name not in hookspecs.RULES:
                 if options.get("optionalhook"):
                     continue
+                from difflib import get_close_matches
+
                 nearest = get_close_matches(name, hookspecs.RULES, 1, 0)[0]
                 raise DeepCodeError(f"{name} is not a hook; did you mean {nearest}?")
             if options.get("wrapper") or options.get("hookwrapper"):
@@ -113,18 +132,31 @@ class Plugins:
                 raise DeepCodeError(f"{name} is a declaration, and cannot be async")
 
 
-def _is_builtin(point: importlib_metadata.EntryPoint) -> bool:
-    # The name as the metadata folder spells it: reading `dist.name` would parse a whole README.
-    name: str = getattr(point.dist, "_normalized_name", "")
-    return name == "deepcode_cli" or name.startswith("deepcode_builtin_")
+def _entry_points() -> Iterator[_EntryPoint]:
+    """Read directly: asking importlib.metadata would add a tenth to each start."""
+    for folder in dict.fromkeys(sys.path):
+        for name in sorted(glob("*-info", root_dir=folder or ".")):
+            try:
+                with open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                    lines = file.read().decode().splitlines()
+            except (OSError, ValueError):
+                continue
+            group = ""
+            for key, _, target in (line.strip().partition("=") for line in lines):
+                if key.startswith("["):
+                    group = key.strip("[]")
+                elif group in (GROUP, GUARD_GROUP) and target and not key.startswith("#"):
+                    target = target.partition("[")[0].strip()
+                    yield _EntryPoint(group, key.strip(), target, Path(folder, name))
 
 
-def _check_range(requirements: Collection[str]) -> None:
+def _check_range(metadata: Path) -> None:
     """A plugin's API range is its requirement on DeepCode, which installers may have skipped."""
+    from importlib_metadata import PathDistribution
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 
-    for text in requirements:
+    for text in PathDistribution(metadata).requires or ():
         if not text.lower().startswith("deepcode"):
             continue
         needed = Requirement(text)

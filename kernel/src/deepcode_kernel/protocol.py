@@ -2,10 +2,8 @@
 
 from typing import Any, Literal, get_args
 
-from attrs import frozen
-
 from deepcode_kernel.errors import Outcome
-from deepcode_kernel.plain import from_plain, to_plain
+from deepcode_kernel.plain import from_plain, frozen, to_plain
 from deepcode_kernel.values import Call, Display, Image, Message, ToolResult, Usage
 
 

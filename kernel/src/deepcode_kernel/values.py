@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import field
 
-from deepcode_kernel.plain import clean, freeze
+from deepcode_kernel.plain import clean, freeze, frozen
 
 NOTHING: Mapping[str, Any] = freeze({})
 

@@ -1,0 +1,34 @@
+"""The interactive terminal: it sends commands and renders events."""
+
+import os
+
+from deepcode_sdk import Frontend, Setting, Settings, SlashCommand, hookimpl, lazy
+
+
+@hookimpl
+def deepcode_frontends() -> list[Frontend]:
+    return [Frontend("terminal", _bid, lazy("deepcode_builtin.terminal.run:run"))]
+
+
+@hookimpl
+def deepcode_settings() -> list[Setting]:
+    themes = ("auto", "dark", "light")
+    return [
+        Setting("tui.theme", str, "auto", "The terminal's background.", choices=themes),
+        Setting("tui.vim", bool, False, "Edit the draft with Vim's keys."),
+        Setting("tui.expanded", bool, False, "Show reasoning and tool output in full."),
+        Setting("tui.bell", bool, True, "Ring when you are needed after a while away."),
+    ]
+
+
+@hookimpl
+def deepcode_commands(settings: Settings) -> list[SlashCommand]:
+    if "terminal" not in settings.options:
+        return []
+    from deepcode_builtin.terminal.commands import declare
+
+    return declare()
+
+
+def _bid(settings: Settings) -> int:
+    return 50 if os.isatty(0) and os.isatty(1) and "print" not in settings.options else 0

@@ -1,0 +1,151 @@
+"""A question on the screen: its choices, its field, and the answer that they make."""
+
+from collections.abc import Iterator
+
+from deepcode_builtin.terminal.draft import Field
+from deepcode_builtin.terminal.ink import MARGIN, clip, ink, joined, paint, paragraphs, wrap
+from deepcode_builtin.terminal.screen import Frame
+from deepcode_sdk import Choice
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.protocol import Answer, Asked
+
+_ = translator(__file__)
+
+NUMBERED, LIST_ROWS, FIELD_ROWS = 9, 10, 6
+
+
+class Dialog:
+    """Up to nine choices have numbers. A longer list is narrowed by typing."""
+
+    def __init__(self, asked: Asked) -> None:
+        self.id, self.question = asked.id, asked.question
+        self.choices = list(self.question.choices)
+        self.filters = len(self.choices) > NUMBERED
+        self.field = Field("" if self.choices else self.question.draft, self.question.secret)
+        self.printed = False
+        """Whether its head was too tall to stay live, and has gone to the scrollback."""
+        self._index, self._ticked = 0, set[str]()
+        self._head: tuple[int, list[str]] = 0, []
+        if self.filters:
+            self.field.buffer.on_text_changed += lambda _buffer: self._narrow()
+
+    @property
+    def current(self) -> Choice | None:
+        return self.choices[self._index] if self.choices else None
+
+    @property
+    def takes_text(self) -> bool:
+        return self.filters or self.current is None or self.current.takes_text
+
+    def move(self, step: int) -> None:
+        if abs(step) == 1:
+            self._index = (self._index + step) % max(len(self.choices), 1)
+        else:
+            self._index = max(min(self._index + step, len(self.choices) - 1), 0)
+
+    def pick(self, number: int) -> bool:
+        """Go to a numbered choice, and say whether that is the whole answer."""
+        self._index = number - 1
+        if self.question.multiple:
+            self.tick()
+        return not (self.question.multiple or self.takes_text)
+
+    def tick(self) -> None:
+        if self.current:
+            self._ticked ^= {self.current.id}
+
+    def answer(self) -> Answer | None:
+        """`None` while there is nothing to answer with."""
+        text = self.field.buffer.text.strip()
+        if not self.question.choices:
+            return Answer(self.id, (), text)
+        note = "" if self.filters else text
+        noted = {c.id for c in self.choices if c.takes_text and note and self.question.multiple}
+        ids = self._ticked | noted or {choice.id for choice in [self.current] if choice}
+        chosen = [choice for choice in self.question.choices if choice.id in ids]
+        note = note if any(choice.takes_text for choice in chosen) else ""
+        return Answer(self.id, tuple(choice.id for choice in chosen), note) if chosen else None
+
+    def record(self, answer: Answer, columns: int) -> Iterator[str]:
+        """What stays in the transcript. For an approval, the call's own line says it all."""
+        question = self.question
+        labels = [choice.label for choice in question.choices if choice.id in answer.choices]
+        words = "" if question.secret or "edit" in answer.choices else answer.text
+        if not question.call and (said := ", ".join(filter(None, [*labels, words]))):
+            subject = ink("grey", (question.title or question.text)[:60])
+            yield from wrap(joined(subject, ink("", said)), columns, paint("brand", "? "))
+
+    def head(self, columns: int) -> list[str]:
+        """The title, the display and the text."""
+        if self._head[0] != columns:
+            question, rows = self.question, []
+            if question.title:
+                rows += [*paragraphs("bold accent", question.title, columns, MARGIN), ""]
+            if question.display:
+                from deepcode_builtin.terminal.displays import draw
+
+                rows += [*draw(question.display, columns, titled=not question.call), ""]
+            if question.text:
+                rows += [*paragraphs("", question.text, columns, MARGIN), ""]
+            self._head = columns, rows[:-1]
+        return self._head[1]
+
+    def frame(self, columns: int, height: int, focused: bool) -> Frame:
+        head = [] if self.printed else [*self.head(columns), ""]
+        lead = paint("bold brand", "❯ ")
+        if not self.question.choices:
+            body = self.field.frame(lead, columns, FIELD_ROWS)
+        elif self.filters:
+            field = self.field.frame(paint("grey", "/ "), columns, 1, _("Type to filter"))
+            body = field.between([], self._list(columns, max(height - len(head) - 3, 2)))
+        else:
+            body = self._numbered(columns, focused)
+        hint = self._hint() if focused else _("This waits until you pause in your typing.")
+        return body.between(head, ["", MARGIN + paint("grey", hint)])
+
+    def _numbered(self, columns: int, focused: bool) -> Frame:
+        rows: list[str] = []
+        caret = 0, 0
+        for index, choice in enumerate(self.choices):
+            here = index == self._index and focused
+            lead = self._lead(choice, here) + paint("accent" if here else "grey", f"{index + 1}. ")
+            indent = " " * (7 if self.question.multiple else 5)
+            caret = (len(rows), 0) if here else caret
+            rows += paragraphs("bold accent" if here else "", choice.label, columns, lead)
+            if choice.description:
+                rows += paragraphs("grey", choice.description, columns, indent)
+            if choice.takes_text and (here or self.field.buffer.text):
+                field = self.field.frame(indent, columns, FIELD_ROWS, _("Type here"))
+                caret = (len(rows) + field.row, field.column) if here else caret
+                rows += field.rows
+        return Frame(rows, *caret)
+
+    def _list(self, columns: int, height: int) -> list[str]:
+        count = min(LIST_ROWS, height)
+        top = max(min(self._index - count // 2, len(self.choices) - count), 0)
+        rows = []
+        for index, choice in enumerate(self.choices[top : top + count], top):
+            here = index == self._index
+            label = ink("bold accent" if here else "", choice.label[:columns])
+            label = clip(label, columns * 2 // 3) if choice.description else label
+            about = ink("grey", choice.description[:columns])
+            rows.append(f"{self._lead(choice, here)}{label}  {about}".rstrip())
+        return rows or [MARGIN + paint("grey", _("Nothing matches."))]
+
+    def _lead(self, choice: Choice, here: bool) -> str:
+        box = paint("green", "✓ ") if choice.id in self._ticked else paint("grey", "☐ ")
+        return paint("bold brand", "❯ " if here else "  ") + box * self.question.multiple
+
+    def _hint(self) -> str:
+        hints = [_("Enter confirms"), _("Esc cancels")]
+        if self.question.multiple:
+            hints.insert(0, _("Tab ticks") if self.takes_text else _("Space ticks"))
+        if self.filters:
+            hints.insert(0, f"{self._index + bool(self.choices):,}/{len(self.choices):,}")
+        return " ∙ ".join(hints)
+
+    def _narrow(self) -> None:
+        words = self.field.buffer.text.casefold().split()
+        texts = ((c, f"{c.label} {c.description}".casefold()) for c in self.question.choices)
+        self.choices = [choice for choice, text in texts if all(word in text for word in words)]
+        self._index = 0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from deepcode_builtin.credentials.keeper import FILE
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.credentials import DEEPSEEK_KEY, KEYS_PAGE, Credentials
 from deepcode_sdk.doctor import Finding
@@ -17,7 +18,7 @@ async def run(ctx: Context) -> Sequence[Finding]:
         findings = await _about_the_key(ctx)
     except DeepCodeError as error:
         findings = [Finding("error", str(error))]
-    for path in ctx.home / "credentials.json", ctx.home / ".env":
+    for path in ctx.home / FILE, ctx.home / ".env":
         with suppress(OSError):
             if path.stat().st_mode & 0o044 and ctx.home.stat().st_mode & 0o011:
                 text = _("Other users can read {path}.").format(path=path)

@@ -1,9 +1,9 @@
 """Finds the key in use, and remembers each secret that passes by so that it can be hidden."""
 
 import asyncio
-import io
 import os
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from deepcode_builtin.credentials import masking
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from deepcode_builtin.credentials.vault import Vault
 
 _ = translator(__file__)
+FILE = "credentials.json"
 HELPER = "apiKeyHelper"
 HELPER_SECONDS = 120  # it may wait for a fingerprint or a password
 
@@ -26,7 +27,7 @@ class Keeper:
         self._ctx = ctx
         self._seen: set[str] = set()
         self._gathered_for: object = None
-        self._dotenv: dict[str, str | None] | None = None
+        self._dotenv: dict[str, str] | None = None
         self._saved: Key | None = None
         self._fetched: tuple[str, float, Key] | None = None  # by which helper, when, and what
         self._one_search = asyncio.Lock()
@@ -45,11 +46,8 @@ class Keeper:
     def variable(self, name: str) -> Key | None:
         if value := os.environ.get(name, "").strip():
             return Key(value, name)
-        path = self._ctx.home / ".env"
-        if self._dotenv is None:
-            self._dotenv = self._read_dotenv() if path.is_file() else {}
-        value = (self._dotenv.get(name) or "").strip()
-        return Key(value, f"{name} ({path})") if value else None
+        value = self._env_file().get(name)
+        return Key(value, f"{name} ({self._ctx.home / '.env'})") if value else None
 
     async def load(self, name: str) -> Key | None:
         return self._noted(await self._vault().load(name))
@@ -134,7 +132,11 @@ class Keeper:
             names += setting.variables
             given = (value for value, _layer in settings.sources(setting.key))
             self._seen.update(value.strip() for value in given if isinstance(value, str))
-        self._seen.update(key.value for key in map(self.variable, names) if key)
+        for variables in os.environ, self._env_file():
+            self._seen.update(variables.get(name, "").strip() for name in names)
+        if (self._ctx.home / FILE).is_file():
+            with suppress(DeepCodeError):  # reported when a secret is needed from it
+                self._seen.update(self._vault().in_file())
         self._gathered_for = settings
 
     def _noted(self, key: Key | None) -> Key | None:
@@ -142,26 +144,19 @@ class Keeper:
             self._seen.add(key.value)
         return key
 
-    def _read_dotenv(self) -> dict[str, str | None]:
-        from dotenv.parser import parse_stream
+    def _env_file(self) -> dict[str, str]:
+        if self._dotenv is None:
+            self._dotenv = {}
+            if (path := self._ctx.home / ".env").is_file():
+                from deepcode_builtin.credentials.env_file import read
 
-        from deepcode_sdk.storage import read_text
-
-        path, values = self._ctx.home / ".env", {}
-        for binding in parse_stream(io.StringIO(read_text(path) or "")):
-            if binding.key and binding.value is not None:
-                values[binding.key] = binding.value
-            elif binding.error or binding.key:
-                text = binding.original.string
-                line = binding.original.line + text[: -len(text.lstrip())].count("\n")
-                skipped = _("{path}:{line}: skipped, as it is not of the form NAME=value.")
-                self._ctx.notify(skipped.format(path=path, line=line), "warning")
-        return dict(values)
+                self._dotenv = read(path, lambda text: self._ctx.notify(text, "warning"))
+        return self._dotenv
 
     def _vault(self) -> "Vault":
         from deepcode_builtin.credentials.vault import Vault
 
-        return Vault(self._ctx.home, self._ctx.settings["credentialStore"] == "auto")
+        return Vault(self._ctx.home / FILE, self._ctx.settings["credentialStore"] == "auto")
 
 
 def for_session(ctx: Context) -> Credentials:

@@ -24,9 +24,11 @@ _IN_KEYRING = {"keyring": True}
 
 
 class Vault:
-    def __init__(self, home: Path, use_keyring: bool) -> None:
-        self._home, self._use_keyring = home, use_keyring
-        self._path = home / "credentials.json"
+    def __init__(self, path: Path, use_keyring: bool) -> None:
+        self._path, self._use_keyring = path, use_keyring
+
+    def in_file(self) -> list[str]:
+        return [entry for entry in self._read().values() if isinstance(entry, str)]
 
     async def load(self, name: str) -> Key | None:
         entry = self._read().get(name)
@@ -85,7 +87,7 @@ class Vault:
                 import keyring
 
                 # Each DEEPCODE_HOME has its own secrets.
-                account = f"{name} ({self._home})"
+                account = f"{name} ({self._path.parent})"
                 outcome.set_result(getattr(keyring, action)(KEYRING_SERVICE, account, *secret))
             except Exception as error:
                 outcome.set_exception(error)

@@ -9,7 +9,6 @@ from deepcode_sdk import Usage
 from deepcode_sdk.chat import Assembly
 
 
-
 def assembled(*deltas, used=(), **last):
     assembly = Assembly(lambda delta: None)
     for delta in deltas:

@@ -140,8 +140,9 @@ def _about(ctx: Context, choice: ModelChoice) -> str:
 
 
 def _amount(ctx: Context, usage: Usage) -> str:
-    cost = ctx.find(Cost)
-    return cost.format(usage) if cost and (usage.usd, usage.cny) != (None, None) else ""
+    if (cost := ctx.find(Cost)) and (usage.usd, usage.cny) != (None, None):
+        return cost.format(usage)
+    return "" if usage.usd is None else f"${usage.usd:.4f}"
 
 
 def _level(choice: ModelChoice) -> str:

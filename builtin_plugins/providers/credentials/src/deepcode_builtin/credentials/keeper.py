@@ -46,7 +46,7 @@ class Keeper:
     def variable(self, name: str) -> Key | None:
         if value := os.environ.get(name, "").strip():
             return Key(value, name)
-        value = self._env_file().get(name)
+        value = self._env_file().get(name, "")
         return Key(value, f"{name} ({self._ctx.home / '.env'})") if value else None
 
     async def load(self, name: str) -> Key | None:

@@ -1,5 +1,7 @@
 """Other services, through the `providers` list."""
 
+import socket
+
 import pytest
 
 from deepcode_sdk import DeepCodeError
@@ -30,6 +32,13 @@ def test_a_relay_runs_tools_and_is_retried(deepcode, relay):
     assert (last.headers["x-team"], last.body["top_p"]) == ("blue", 0.9)
     assert last.body["reasoning_effort"] == "high" and todo.reasoning in last.prompt
     assert run.of(Requested)[-1].usage.usd is None
+
+
+def test_a_server_that_is_not_running_is_named(deepcode, relay):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        relay(baseURL=(url := f"http://127.0.0.1:{deaf.getsockname()[1]}"))
+        assert f"The connection to {url} failed" in deepcode.run(flags=RELAY).ended.text
 
 
 def test_prices_are_the_entrys_own(deepcode, relay):

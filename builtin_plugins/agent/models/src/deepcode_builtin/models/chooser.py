@@ -73,10 +73,14 @@ def effort_of(level: str) -> str:
 def unknown_model(name: str, providers: Sequence[Provider]) -> DeepCodeError:
     from difflib import get_close_matches
 
-    ids = [model.id for provider in providers for model in provider.models]
-    text = _("There is no model {name}. Choose one of {known}, or name it as {provider}:{name}.")
+    ids = dict.fromkeys(model.id for provider in providers for model in provider.models)
+    text = _(
+        "There is no model {name}. Choose one of {known}. To use one that is not listed, put its"
+        " provider in front: {forms}"
+    )
+    forms = ", ".join(f"{provider.name}:{name}" for provider in providers)
     known = ", ".join(get_close_matches(name, ids, MAX_SUGGESTIONS, cutoff=0))
-    return DeepCodeError(text.format(name=name, known=known, provider=providers[-1].name))
+    return DeepCodeError(text.format(name=name, known=known, forms=forms))
 
 
 def _last_of(names: Sequence[str], providers: Sequence[Provider]) -> ModelChoice:

@@ -107,7 +107,9 @@ class Client:
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
-            raise (error.__cause__ or error) from None
+            response = error.__cause__ or error
+        if isinstance(response, BaseException):
+            raise response  # not in the handler, which would make it a cause of itself
         return cast(httpx.Response, response)
 
     def _advised(self, error: ModelError, key: Key | None) -> ModelError:

@@ -62,3 +62,21 @@ def test_a_large_family_gets_one_line(deepcode):
 def test_without_the_search_every_tool_is_sent(deepcode):
     deepcode.settings(disabledPlugins=["tool_search"])
     assert "GetWeather" in deepcode.run().exchanges[0].tools
+
+
+def test_tools_that_come_and_go_in_a_session_never_change_the_tool_list(deepcode):
+    offers = [[made("early", "First.", False)], [made("late", "Second.", False)], []]
+
+    def deepcode_session_start(ctx):
+        ctx.offer("server", offers.pop(0))
+
+    def deepcode_after_call(ctx):
+        ctx.offer("server", offers.pop(0) if offers[1:] else [])
+        ctx.configure("permissions.defaultMode", "bypassPermissions")
+
+    deepcode.add(deepcode_session_start, deepcode_after_call, name="server")
+    first = deepcode.run(call("TodoWrite", todos=[]), call("late", city="Rome"))
+    assert "- late: Second" in first.told[0] and "late in Rome" in first.told[1]
+    deepcode.run(flags=["--continue"])
+    (tools,) = {tuple(exchange.tools) for exchange in deepcode.api.log}
+    assert "early" in tools and "late" not in tools

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
@@ -41,6 +42,7 @@ class Context:
         self._services: dict[object, Any] = {}
         self._tasks: set[asyncio.Future[Any]] = set()
         self._warned: set[str] = set()
+        self._offers: dict[str, Sequence[Any]] = dict(parent._offers) if parent else {}
         self._log: Log | None = None
         self._tools: dict[str, Tool] | None = None
         self._use(settings)
@@ -120,6 +122,12 @@ class Context:
         """Use `settings.reread(…)` from now on."""
         self._use(self.settings.reread(trusted, keep_project))
 
+    def offer(self, plugin: str, items: Sequence[Any]) -> None:
+        """Declarations that a plugin learns of as the session runs, such as a server's tools. They
+        replace its earlier ones, reach the children made from now on, and never cause a rebase."""
+        self._offers[plugin] = items
+        self._use(self.settings)
+
     def emit(self, event: Event) -> None:
         self._channel.emit(event)
 
@@ -198,7 +206,9 @@ class Context:
 
     def _use(self, settings: Settings) -> None:
         self.settings = settings
-        self.registry = Registry(self.app.plugins, settings, lambda t: self.notify(t, "warning"))
+        offered = [(plugin, item) for plugin, items in self._offers.items() for item in items]
+        warn = partial(self.notify, level="warning")
+        self.registry = Registry(self.app.plugins, settings, warn, offered)
         self._tools = None
 
     def _observe(self, event: Event) -> None:

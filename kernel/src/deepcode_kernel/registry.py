@@ -1,6 +1,6 @@
 """What the enabled plugins declare under one set of settings, with clashes reported."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from deepcode_kernel import declarations as d
@@ -25,7 +25,14 @@ _HOOKS: dict[type, str] = {
 class Registry:
     """Of two declarations with one name the first counts, and built-ins come first."""
 
-    def __init__(self, plugins: Plugins, settings: Settings, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        plugins: Plugins,
+        settings: Settings,
+        warn: Callable[[str], None],
+        offered: Sequence[tuple[str, Any]] = (),
+    ) -> None:
+        self.offered = offered
         self._plugins, self._settings, self._warn = plugins, settings, warn
         self.hooks = Hooks(plugins, warn, settings["disabledPlugins"])
         self._named: dict[type, dict[str, Any]] = {}
@@ -42,7 +49,8 @@ class Registry:
         if kind not in self._named:
             found = self._named[kind] = {}
             hook = _HOOKS.get(kind, "deepcode_contributions")
-            for plugin, item in self.hooks.declared(hook, settings=self._settings):
+            offered = [pair for pair in self.offered if isinstance(pair[1], kind)]
+            for plugin, item in self.hooks.declared(hook, settings=self._settings) + offered:
                 if not isinstance(item, kind):
                     if kind in _HOOKS:
                         self._warn(blame(plugin, f"gave {hook} a {type(item).__name__}"))

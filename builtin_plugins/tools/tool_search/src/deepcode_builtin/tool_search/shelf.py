@@ -9,6 +9,7 @@ SEARCH, BRIDGE = "ToolSearch", "CallTool"
 CORE = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", SEARCH, BRIDGE)
 LISTING_TOKENS = 700
 _HINT_CHARS = 70
+_KEPT = "offered tools"
 
 
 class Shelf:
@@ -21,15 +22,22 @@ class Shelf:
         ctx, tools = self._ctx, self._ctx.tools
         if SEARCH not in tools or BRIDGE not in tools:
             return [tool.spec for name, tool in tools.items() if name not in (SEARCH, BRIDGE)]
-        chosen, budget = [], ctx.settings["toolBudgetTokens"]
-        for tool in tools.values():
-            if tool.deferred or (ctx.settings["lean"] and tool.name not in CORE):
+        offered = {item.name for _, item in ctx.registry.offered if isinstance(item, Tool)}
+        epoch, chosen, budget = ctx.log.epoch, [], ctx.settings["toolBudgetTokens"]
+        for name, tool in tools.items():
+            late = name in offered and epoch is not None
+            if late or tool.deferred or (ctx.settings["lean"] and name not in CORE):
                 continue
-            cost = 0 if ctx.registry.owner(Tool, tool.name).builtin else _tokens(tool.spec)
-            if cost <= budget or not cost:
+            free = name not in offered and ctx.registry.owner(Tool, name).builtin
+            if free or _tokens(tool.spec) <= budget:
                 chosen.append(tool.spec)
-                budget -= cost
-        return chosen
+                budget -= 0 if free else _tokens(tool.spec)
+        # Offered tools come and go. Those of the first request stay as they were sent.
+        if epoch is None:
+            ctx.log.remember(_KEPT, [spec.name for spec in chosen if spec.name in offered] or None)
+            return chosen
+        kept = set(ctx.log.recall(_KEPT) or ()) - {spec.name for spec in chosen}
+        return chosen + [spec for spec in epoch.tools if spec.name in kept]
 
     def deferred(self) -> list[Tool]:
         sent = {SEARCH, BRIDGE, *(spec.name for spec in self.resident())}

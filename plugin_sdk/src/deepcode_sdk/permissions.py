@@ -33,6 +33,10 @@ EFFECTS = (
 class Permissions(Protocol):
     """The rules of one session. Each answer takes the session's ancestors into account."""
 
+    @property
+    def mode(self) -> Mode:
+        """The mode in force. A child that was given none of its own follows its parent's."""
+
     def readable(self, path: str | Path) -> bool:
         """Whether the model may see this absolute path with no further question: no `Read` rule
         denies it or asks for it, and `.deepcodeignore` does not hide it, at either end of a link.
@@ -52,13 +56,21 @@ class Permissions(Protocol):
         """Whether the rule would catch the call as a deny rule: any part of a command line is
         enough, and so is one that cannot be understood. `ValueError` for a malformed rule."""
 
+    def labels(self, call: Call) -> Sequence[str]:
+        """The classes of the call's effects, and then its risks, as `install` or `destructive`."""
+
     def read_only(self, call: Call) -> bool:
         """Whether the call is known to change no file. It must have its `effects`."""
 
     def commands(self, line: str) -> Sequence[str] | None:
-        """The simple commands in a command line, nested ones too, as `Bash(…)` rules see them:
-        words joined by spaces, without quotes, redirects, assignments or wrappers such as
-        `timeout`. `None` if the line cannot be understood."""
+        """The simple commands in a command line, nested ones too, as allow rules see them: words
+        joined by spaces, without quotes or wrappers such as `timeout`. An assignment that could
+        change what runs stays in front of its command, and a redirect to a file is an item of its
+        own, as `> out.txt`. `None` if the line cannot be understood."""
+
+    def prefixes(self, line: str) -> Sequence[str]:
+        """Short names, as `git push`, for the commands in a line that do more than look. There are
+        none unless each has one that is fair to remember."""
 
     def grant(self, rules: Sequence[str], until: Literal["turn", "session"] = "session") -> None:
         """Add allow rules, here and in child sessions. `ValueError` for a malformed rule."""

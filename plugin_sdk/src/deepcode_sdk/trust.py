@@ -10,15 +10,18 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from deepcode_kernel.app import App
+from deepcode_kernel.context import Context
 from deepcode_kernel.errors import DeepCodeError
 from deepcode_kernel.settings import Settings
 
 __all__ = [
     "Item",
     "ProjectFiles",
+    "add_to_setting",
     "inventory",
     "own_change",
     "record",
+    "refresh",
     "unaccepted",
     "with_stored_trust",
 ]
@@ -85,9 +88,40 @@ def with_stored_trust(app: App, settings: Settings) -> Settings:
 @contextmanager
 def own_change(app: App, settings: Settings) -> Iterator[None]:
     """Wrap a write to the project's files that the user asked for, so that it needs no trust."""
-    before = unaccepted(settings, inventory(app, settings.reread(False)))
-    yield
-    record(settings, [i for i in inventory(app, settings.reread(False)) if i not in before])
+    from deepcode_sdk.storage import locked
+
+    # Another process must not see the change before it is on record.
+    with locked(settings.home / "locks" / "trust"):
+        before = unaccepted(settings, inventory(app, settings.reread(False)))
+        yield
+        record(settings, [i for i in inventory(app, settings.reread(False)) if i not in before])
+
+
+def refresh(ctx: Context) -> None:
+    """Read the settings again. Unlike `ctx.reload`, it does not trust what has appeared since."""
+    stored = with_stored_trust(ctx.app, ctx.settings.reread(False)).trusted
+    ctx.reload(stored or bool(ctx.settings.options.get("trust")))
+
+
+def add_to_setting(ctx: Context, key: str, values: Sequence[str], scope: str = "local") -> None:
+    """Add to a list at the user's word, in the `session`, `local`, `project` or `user` scope.
+    It holds at once, in a folder that is not trusted too."""
+    from deepcode_sdk.settings_files import change_setting, settings_file
+    from deepcode_sdk.storage import write_atomically
+
+    def extended(old: Sequence[Any] | None) -> list[Any]:
+        return [*(old or ()), *(value for value in values if value not in (old or ()))]
+
+    if scope != "session":
+        path = settings_file(ctx.settings, scope)
+        with own_change(ctx.app, ctx.settings):
+            change_setting(path, key, extended)
+        if scope == "local" and not (ignore := path.with_name(".gitignore")).exists():
+            write_atomically(ignore, b"/.gitignore\n/settings.local.*\n")
+        refresh(ctx)
+    if any(value not in ctx.settings[key] for value in values):
+        chosen = (old for old, layer in ctx.settings.sources(key) if layer.scope == "session")
+        ctx.configure(key, extended(next(chosen, None)))
 
 
 def _entries(key: str, value: Any) -> Iterator[tuple[str, str]]:

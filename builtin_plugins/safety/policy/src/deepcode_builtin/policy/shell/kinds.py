@@ -1,0 +1,60 @@
+"""Names the risky kinds of command, and finds the short rule that stands for a command."""
+
+import re
+from collections.abc import Sequence
+
+_RUNNER = (
+    r"(?:(?:(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|python[\d.]* -m) (?:-\S+ )*)*"
+)
+_RISKS = {
+    "install": r"(uv )?(pip[\d.]*|pipx|conda|mamba|micromamba|poetry|pdm|pipenv|gem|bundle|cargo|go"
+    r"|brew|apt|apt-get|dnf|yum|apk|composer) (-\S+ )*(install|add|sync|get|require|update|upgrade)"
+    r"|uv (add|sync|tool install)|uv run(?!.* --no-sync)|uvx|yarn$"
+    r"|(npm|pnpm|yarn|bun) (install|i|ci|add|update|upgrade|dlx)",
+    "download": r"curl|wget|aria2c|git clone|docker pull|pip[\d.]* download",
+    "dev-server": r"uvicorn|gunicorn|http\.server|http-server|flask( \S+)* run|fastapi (dev|run)"
+    r"|(python[\d.]* )?\S*manage\.py runserver|streamlit run|vite(?! build)|(next|nuxt|astro) dev"
+    r"|(npm|pnpm|yarn|bun) (run )?(dev|start|serve|preview)|rails (s|server)|php -S"
+    r"|(mkdocs|jekyll|webpack|ng) serve|hugo server|jupyter (lab|notebook)",
+    "destructive": r"rm( \S+)* (-[a-zA-Z]*[rR]\w*|--recursive)|shred|dd|mkfs\S*|truncate"
+    r"|find( \S+)* -delete|git (clean|restore(?! --staged)|filter-branch|stash (drop|clear))"
+    r"|git reset( \S+)* --hard|git checkout( \S+)* (--|\.|-f)|git branch( \S+)* -D"
+    r"|git push( \S+)* (-f|--force\S*|--delete|\+\S+)|docker \w+ prune|kubectl delete"
+    r"|terraform destroy",
+}
+_PATTERNS = {name: re.compile(rf"{_RUNNER}(?:{text})(?: |$)") for name, text in _RISKS.items()}
+# How many words name the action: `git commit`, `gh pr view`.
+_DEPTHS = {
+    **dict.fromkeys(("git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "uv", "pip"), 2),
+    **dict.fromkeys(("pip3", "poetry", "pdm", "conda", "docker", "podman", "kubectl", "helm"), 2),
+    **dict.fromkeys(("brew", "apt", "apt-get", "dotnet", "swift", "bundle", "gem", "composer"), 2),
+    **dict.fromkeys(("terraform", "systemctl", "flutter", "dart", "rails", "mix", "pipx"), 2),
+    **dict.fromkeys(("gh", "glab", "aws", "az", "gcloud", "npm run", "pnpm run", "yarn run"), 3),
+    **dict.fromkeys(("bun run", "uv pip", "uv tool", "docker compose", "go mod"), 3),
+}
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh|tsx|ts-node|source|\.")
+_NEVER = {
+    *("sudo", "doas", "su", "eval", "exec", "env", "xargs", "ssh", "scp", "rsync", "nc", "rm"),
+    *("curl", "wget", "chmod", "chown", "ln", "kill", "pkill", "killall", "find", "awk", "sed"),
+    *("npx", "bunx", "uvx", "printenv", "mv", "cp", "tee"),
+}
+
+
+def risks_of(text: str) -> tuple[str, ...]:
+    return tuple(name for name, pattern in _PATTERNS.items() if pattern.match(text[:500]))
+
+
+def prefix_of(words: Sequence[str]) -> str:
+    """The first words of a command, if allowing all that start so is a fair reading of "always"."""
+    runner = re.match(_RUNNER, " ".join(words[:8]))
+    start = len(runner[0].split()) if runner else 0
+    name, *rest = words[start:] or [""]
+    program = name.rpartition("/")[2]
+    depth = _DEPTHS.get(" ".join([program, *rest[:1]])) or _DEPTHS.get(program, 1)
+    if _INTERPRETER.fullmatch(program):
+        depth = 3 if rest[:1] == ["-m"] else 2
+    head = words[: start + depth]
+    named = [word for word in head[start:] if word != "-m"]
+    if program in _NEVER or len(head) < start + depth or named[-1] in ("exec", "dlx", "eval"):
+        return ""
+    return " ".join(head) if all(re.fullmatch(r"[\w./@][\w./@:+-]*", w) for w in named) else ""

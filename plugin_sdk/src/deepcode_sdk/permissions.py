@@ -91,7 +91,7 @@ class Reviewer(NamedTuple):
 
 def current_mode(ctx: Context) -> Mode:
     """The session's permission mode."""
-    if (mode := ctx.registry.find(Mode, name := ctx.settings[MODE])) is None:
+    if (mode := ctx.registry.find(Mode, name := ctx.settings[MODE] or "default")) is None:
         known = ", ".join(ctx.registry.all(Mode))
         raise DeepCodeError(f"There is no permission mode {name!r}. Choose from: {known}.")
     return mode

@@ -1,6 +1,15 @@
 """The built-in permission modes, `/mode`, and the reminder that tells the model of a change."""
 
-from deepcode_sdk import Choice, Context, DeepCodeError, Mode, Question, SlashCommand, hookimpl
+from deepcode_sdk import (
+    Choice,
+    Context,
+    DeepCodeError,
+    Mode,
+    Question,
+    Section,
+    SlashCommand,
+    hookimpl,
+)
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import MODE, current_mode
 from deepcode_sdk.protocol import Configure, Event
@@ -15,7 +24,7 @@ _PLAN = (
 _DONT_ASK = "dontAsk mode is on: a call that no rule allows is denied, and nobody is asked."
 
 
-@hookimpl
+@hookimpl(tryfirst=True)
 def deepcode_modes() -> list[Mode]:
     return [
         Mode("default", _("Ask before any change."), aliases=("ask", "manual")),
@@ -48,17 +57,8 @@ def deepcode_event(ctx: Context, event: Event) -> None:
 
 
 @hookimpl
-def deepcode_before_step(ctx: Context) -> list[str]:
-    """Goes by the history, so that it is right after a resume, a rewind or a compaction too."""
-    mode = current_mode(ctx)
-    reminders = [m.reminder for m in ctx.registry.all(Mode).values() if m.reminder]
-    ended = "The permission mode has changed: the limits of the mode before no longer apply."
-    if not mode.reminder and not ctx.log.recall("modeTold"):
-        return []
-    ctx.log.remember("modeTold", True)
-    sent = (m.text for m in reversed(ctx.log.messages) if m.source)
-    last = next((r for text in sent for r in (*reminders, ended) if r in text), ended)
-    return [] if last == (now := mode.reminder or ended) else [now]
+def deepcode_prompt_sections(ctx: Context) -> list[Section]:
+    return [Section("permission mode", current_mode(ctx).reminder, "session", order=90)]
 
 
 def _note(ctx: Context) -> None:

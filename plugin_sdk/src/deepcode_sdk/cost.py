@@ -8,16 +8,18 @@ __all__ = ["Cost", "Spend"]
 
 
 class Spend(NamedTuple):
-    """The sum of some requests. The amounts leave out the `unpriced` ones among them."""
+    """The sum of some requests. `no_usd` and `no_cny` count those that have no price in that
+    currency, and that its amount therefore leaves out."""
 
     requests: int = 0
-    unpriced: int = 0
     hit: int = 0
     miss: int = 0
     output: int = 0
     reasoning: int = 0
     usd: float = 0.0
     cny: float = 0.0
+    no_usd: int = 0
+    no_cny: int = 0
 
     @property
     def hit_rate(self) -> float | None:

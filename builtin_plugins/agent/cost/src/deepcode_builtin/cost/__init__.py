@@ -1,0 +1,64 @@
+"""Counts what is spent, and enforces spending caps."""
+
+from deepcode_sdk import Context, Option, Service, Setting, SlashCommand, Subcommand, hookimpl, lazy
+from deepcode_sdk.cost import Cost
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.protocol import Event, Rebased, Requested, TurnStarted
+
+_ = translator(__file__)
+
+
+class Books:
+    """The key of a session's `Meter`, which goes on counting if another plugin provides `Cost`."""
+
+
+@hookimpl
+def deepcode_services() -> list[Service]:
+    meter = lazy("deepcode_builtin.cost.meter:Meter")
+    return [Service(Books, meter), Service(Cost, lambda ctx: ctx.get(Books))]
+
+
+@hookimpl
+def deepcode_settings() -> list[Setting]:
+    shown = "The currency that amounts are shown in. auto is CNY in Chinese, and otherwise USD."
+    return [
+        Setting("currency", str, "auto", shown, choices=("auto", "USD", "CNY")),
+        Setting("budget.sessionUsd", float, None, "The most that a session may spend, in USD."),
+        Setting("budget.sessionCny", float, None, "The most that a session may spend, in CNY."),
+        Setting("budget.dayUsd", float, None, "The most to spend in a day, in USD."),
+        Setting("budget.dayCny", float, None, "The most to spend in a day, in CNY."),
+    ]
+
+
+@hookimpl
+def deepcode_cli() -> list[Option | Subcommand]:
+    status = lazy("deepcode_builtin.cost.status:load")
+    return [
+        Option(("--max-budget-usd",), "Stop once this run has spent so much.", "amount", "", "USD"),
+        Subcommand("status", "Show the balance, and spend by day and project.", status),
+    ]
+
+
+@hookimpl
+def deepcode_commands() -> list[SlashCommand]:
+    cost, usage = (lazy(f"deepcode_builtin.cost.reports:{name}") for name in ("cost", "usage"))
+    about = _("Show the balance, and spend by day and project.")
+    return [
+        SlashCommand("cost", _("Show what this session has cost."), cost, immediate=True, rank=20),
+        SlashCommand("usage", about, usage, _("[days]"), immediate=True),
+    ]
+
+
+@hookimpl
+async def deepcode_before_request(ctx: Context) -> None:
+    from deepcode_builtin.cost.meter import meter
+
+    await meter(ctx.lineage[-1]).caps.enforce()
+
+
+@hookimpl
+def deepcode_event(ctx: Context, event: Event) -> None:
+    if isinstance(event, (Requested, Rebased, TurnStarted)):
+        from deepcode_builtin.cost.meter import meter
+
+        meter(ctx).hear(event)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deepcode_builtin.cost.money import from_record, to_record, total
+from deepcode_sdk import DeepCodeError
 from deepcode_sdk.cost import Spend
 from deepcode_sdk.storage import locked, private_folder, write_atomically
 
@@ -40,7 +41,8 @@ class Ledger:
         with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb", 0) as file:
             file.write(_line(entry))
         if first:
-            self._tidy()
+            with suppress(OSError, DeepCodeError):  # tomorrow is another chance
+                self._tidy()
 
     def today(self) -> Spend:
         """Reads only what has been added since the last time."""

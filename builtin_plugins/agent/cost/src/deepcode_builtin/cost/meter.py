@@ -5,7 +5,7 @@ from typing import cast
 from deepcode_builtin.cost import Books, cache, money
 from deepcode_builtin.cost.caps import Caps
 from deepcode_builtin.cost.ledger import Entry, Ledger
-from deepcode_sdk import Context, DeepCodeError, Usage
+from deepcode_sdk import Context, Usage
 from deepcode_sdk.cost import Spend
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Rebased, Requested, TurnStarted
@@ -22,7 +22,7 @@ class Meter:
         self._ctx, self._ledger = ctx, Ledger(ctx.home)
         kept = ctx.log.recall(_KEY, ())
         self.parts = {(row["who"], row["model"]): money.from_record(row) for row in kept}
-        self._run = Spend()
+        self._run = self._unbooked = Spend()
         self.caps = Caps(
             ctx, {"run": lambda: self._run, "session": self.session, "day": self.today}
         )
@@ -32,7 +32,7 @@ class Meter:
 
     def today(self) -> Spend:
         try:
-            return self._ledger.today()
+            return money.total([self._ledger.today(), self._unbooked])
         except OSError as error:
             self._complain(error)
             return self._run
@@ -59,17 +59,17 @@ class Meter:
         if not ctx.parent:  # every ancestor hears of a child's request, and only one may book it
             try:
                 self._ledger.add(Entry(str(ctx.project), event.model, spend))
-            except (OSError, DeepCodeError) as error:
+            except OSError as error:
+                self._unbooked = money.total([self._unbooked, spend])
                 self._complain(error)
         rows = [{"who": w, "model": m, **money.to_record(s)} for (w, m), s in self.parts.items()]
         ctx.log.remember(_KEY, rows)
         if not ctx.parent and key[0] == "main":
             cache.note_step(ctx, event.usage)
 
-    def _complain(self, error: Exception) -> None:
+    def _complain(self, error: OSError) -> None:
         text = _("The spend ledger in {folder} cannot be used, so daily totals are too low: {why}")
-        why = getattr(error, "strerror", None) or error
-        self._ctx.notify(text.format(folder=self._ledger.folder, why=why), "warning")
+        self._ctx.notify(text.format(folder=self._ledger.folder, why=error.strerror), "warning")
 
 
 def meter(ctx: Context) -> Meter:

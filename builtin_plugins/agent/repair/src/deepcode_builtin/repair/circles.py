@@ -70,14 +70,16 @@ def _circling(messages: Sequence[Message], enough: int) -> tuple[int, list[_Step
 
 
 def _steps(messages: Sequence[Message]) -> Iterator[_Step]:
-    """The steps since the user last spoke, newest first."""
+    """The steps since the user last spoke or was answered, newest first."""
     results: set[str] = set()
     for message in reversed(messages):
         if message.role == "user" and message.source in ("", _FRESH_START):
             return
         if message.role == "tool":
             results.update([message.text, *(image.data for image in message.images)])
-        elif message.calls:
+        elif message.role == "assistant":
+            if not message.calls:
+                return
             yield _Step(message.calls, results)
             results = set()
 

@@ -4,7 +4,6 @@ import json
 import re
 from typing import Any, NoReturn
 
-_FENCED = r"(?s)```(?:json)?\s*(.*?)\s*```"
 _SLIPS = r"""(?sx)
     "(?:[^"\\]++|\\.)*+"?
   | '(?P<single>[^'\\]*+)'
@@ -18,8 +17,8 @@ def parse(text: str) -> Any:
     """Allows trailing commas, raw line breaks in strings, Python's literals and quotes, a code
     fence, and surplus closing brackets. Raises `ValueError` for anything else."""
     text = text.strip()
-    if fenced := re.fullmatch(_FENCED, text):
-        text = fenced[1]
+    if text.startswith("```") and text.endswith("```"):
+        text = text.strip("`").removeprefix("json").strip()
     text = re.sub(_SLIPS, _corrected, text)
     try:
         value, end = json.JSONDecoder(strict=False, parse_constant=_refuse).raw_decode(text)

@@ -2,7 +2,7 @@
 
 import re
 
-_OPENING = re.compile(r"[\s>]*(?:[-*+] |\d+[.)] )?\s*(`{3,}(?!.*`)|~{3,})")
+_OPENING = re.compile(r"[\s>]*+(?:[-*+] |\d+[.)] )?\s*+(`{3,}+(?!.*`)|~{3,})")
 _SET_OFF = re.compile(r" {0,3}>| {4}|\t")
 _TICKS = re.compile(r"`+")
 

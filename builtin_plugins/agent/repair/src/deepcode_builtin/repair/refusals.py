@@ -1,6 +1,7 @@
 """Brings a session back to life after the content filter has refused it."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from attrs import evolve
 
@@ -9,6 +10,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.text import printable
 
 _ = translator(__file__)
+REWORDINGS = 3
 MAX_LISTED = 8
 EXCERPT_CHARACTERS = 80
 DROPPED = "[Dropped: the service's content filter refused this. Do not fetch or repeat it.]"
@@ -24,8 +26,9 @@ async def recover(ctx: Context, error: ModelError, attempt: int) -> Retry:
     def ending(text: str) -> ModelError:
         return ModelError(f"{problem} {text}", "filter", error.status)
 
+    elsewhere = _("If it is refused again, check the instruction files, such as CLAUDE.md.")
     if not (suspects := _suspects(messages)):
-        raise ending(_("Nothing is left to drop. Check the instruction files, such as CLAUDE.md."))
+        raise ending(elsewhere)
     labels = [_label(message, messages) for message in suspects[-MAX_LISTED:]]
     if ctx.interactive:
         text = _("The newest material is the likely cause. Drop it from the conversation?")
@@ -38,6 +41,8 @@ async def recover(ctx: Context, error: ModelError, attempt: int) -> Retry:
     history = [_dropped(m) if m.id in ids else m for m in ctx.log.messages]
     ctx.log.rebase("content filter", history=history)
     dropped = _("Dropped from the conversation: {what}.").format(what="; ".join(labels))
+    if any(map(_is_section, _unanswered(messages))):
+        dropped += f" {elsewhere}"
     if not ctx.interactive:
         command = f'deepcode --resume {ctx.lineage[-1].session_id} -p "…"'
         raise ending(f"{dropped} " + _("To go on without it: {command}").format(command=command))
@@ -47,17 +52,26 @@ async def recover(ctx: Context, error: ModelError, attempt: int) -> Retry:
 
 
 def _suspects(messages: Sequence[Message]) -> list[Message]:
-    """What the service has not accepted yet: fetched material first, then the user's words. If
-    dropping that has not helped, twice as much of what came before it."""
-    start = max((n + 1 for n, m in enumerate(messages) if m.role == "assistant"), default=0)
-    news = [message for message in messages[start:] if message.text != DROPPED]
-    if fetched := [m for m in news if m.role == "tool" or m.source == "context"]:
+    """What the service has not accepted yet: fetched material first, then the user's words. When
+    dropping those has not helped, as much again of what came before them."""
+    news = _unanswered(messages)
+    left = [message for message in news if message.text != DROPPED]
+    if fetched := [m for m in left if m.role == "tool" or m.source == "context"]:
         return fetched
-    if len(news) == len(messages) - start and (said := list(filter(_is_users, news))):
+    said = list(filter(_is_users, left))
+    if said and sum(m.role == "user" and m.text == DROPPED for m in news) < REWORDINGS:
         return said
     # A section would only be appended again.
-    rest = [m for m in messages if m.text != DROPPED and not m.source.startswith("section:")]
-    return rest[-2 * max(1, sum(message.text == DROPPED for message in messages)) :]
+    rest = [m for m in messages if m.text != DROPPED and not _is_section(m)]
+    return rest[-max(1, len(said) + sum(message.text == DROPPED for message in messages)) :]
+
+
+def _unanswered(messages: Sequence[Message]) -> list[Message]:
+    return list(takewhile(lambda message: message.role != "assistant", reversed(messages)))[::-1]
+
+
+def _is_section(message: Message) -> bool:
+    return message.source.startswith("section:")
 
 
 def _is_users(message: Message) -> bool:

@@ -82,15 +82,12 @@ class Replies:
         self._cuts = 0
 
     def mended(self, reply: Reply, purpose: str, history: Sequence[Message]) -> Reply:
-        """Only a step is rejected: whoever makes a side request knows what to do without it."""
         step = purpose == "step"
         if step and reply.finish == "content_filter":
             raise ModelError(_("It cut the reply short."), "filter")
-        reply, lost = _without_markup(reply, history)
+        reply = _without_markup(reply, history)
         if not step:
-            return reply
-        if lost:
-            raise LeakedCall
+            return reply  # whoever makes a side request judges its answer
         if not reply.calls and not reply.text.strip():
             raise EndlessThought if reply.finish == "length" else EmptyReply
         self._mended_json.clear()
@@ -156,20 +153,18 @@ def of(ctx: Context) -> Replies:
     return _sessions.get(ctx) or _sessions.setdefault(ctx, Replies())
 
 
-def _without_markup(reply: Reply, history: Sequence[Message]) -> tuple[Reply, bool]:
-    """The reply with leaked calls made real, and whether a call was lost."""
+def _without_markup(reply: Reply, history: Sequence[Message]) -> Reply:
     leak = separate(reply.text)
     if leak.text != reply.text:
         reply = evolve(reply, text=leak.text.rstrip())
     elif not reply.calls and not reply.text.strip() and (leak := separate(reply.reasoning)).calls:
         reply = evolve(reply, reasoning=leak.text.rstrip())
+    if reply.calls:
+        return reply  # a gateway that parses calls may also leave their markup in the text
     if leak.broken or _is_echo(leak, history):
-        return reply, True
-    # A gateway that parses a call may also leave its markup in the text.
-    if reply.calls or not leak.calls:
-        return reply, False
+        raise LeakedCall
     calls = (ToolCall(f"call_{new_uuid()[-12:]}", name, text) for name, text in leak.calls)
-    return evolve(reply, calls=tuple(calls)), False
+    return evolve(reply, calls=tuple(calls))
 
 
 def _is_echo(leak: Leak, history: Sequence[Message]) -> bool:

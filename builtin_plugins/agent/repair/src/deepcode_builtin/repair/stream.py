@@ -1,6 +1,7 @@
 """Keeps leaked markup from the user's eyes, and gives up a reply that repeats itself for ever."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from deepcode_builtin.repair.markup import Sieve
 from deepcode_builtin.repair.replies import RunawayReply
@@ -17,18 +18,26 @@ class Filter:
 
     def watch(self, show: Callable[[Delta], None]) -> Callable[[Delta | None], None]:
         limit = self._ctx.settings["maxRepeatedCharacters"]
-        sieves = {"reasoning": Sieve(), "text": Sieve()}
-        runaways = {channel: Runaway(limit) for channel in sieves}
+        sieves: dict[str, Sieve] = {}
+        runaways = {"reasoning": Runaway(limit), "text": Runaway(limit)}
+
+        def flush(channel: Literal["reasoning", "text"]) -> None:
+            sieve = sieves.pop(channel, None)
+            if sieve and (rest := sieve.finish().text):
+                show(Delta(channel, rest))
 
         def feed(delta: Delta | None) -> None:
             if delta is None:
-                if rest := sieves["reasoning"].finish().text:
-                    show(Delta("reasoning", rest))
-                if rest := sieves["text"].finish().text:
-                    show(Delta("text", rest))
-            elif limit > 0 and runaways[delta.channel].feed(delta.text):
+                flush("reasoning")
+                return flush("text")
+            channel = delta.channel
+            if limit > 0 and runaways[channel].feed(delta.text):
                 raise RunawayReply
-            elif text := sieves[delta.channel].feed(delta.text):
-                show(delta if text is delta.text else Delta(delta.channel, text))
+            if channel not in sieves:
+                flush("reasoning")  # the answer has begun, so the thinking is complete
+                sieves[channel] = Sieve()
+            if text := sieves[channel].feed(delta.text):
+                show(delta if text is delta.text else Delta(channel, text))
+            return None
 
         return feed

@@ -3,6 +3,7 @@
 import re
 from difflib import SequenceMatcher
 from itertools import pairwise
+from math import gcd
 
 from deepcode_sdk.files import Change, shared_ends
 
@@ -20,11 +21,9 @@ def matches(text: str, span: tuple[int, int], old: str, new: str) -> list[Change
     and dashes on lines that do not change. If any place is unclear, there are none."""
     if not old.strip():
         return []
-    # Blank lines around both strings are only padding.
-    while old[0] == "\n" and new[:1] == "\n":
-        old, new = old[1:], new[1:]
-    while old[-1] == "\n" and new[-1:] == "\n":
-        old, new = old[:-1], new[:-1]
+    size = len(text)
+    if not text.endswith("\n"):
+        text += "\n"  # the model cannot see that the last line has no end
     lines, changes = old.split("\n"), []
     pattern = re.compile(_pattern(old.strip()))
     position = span[0]
@@ -36,7 +35,9 @@ def matches(text: str, span: tuple[int, int], old: str, new: str) -> list[Change
                 fitted = _fitted(lines, text[start:end].split("\n"), new.split("\n"), text, start)
             except _Unclear:
                 return []
-            changes.append(Change(start, end, "\n".join(fitted)))
+            joined = "\n".join(fitted)
+            joined = joined.removesuffix("\n") if end > size else joined
+            changes.append(Change(start, min(end, size), joined))
     return changes
 
 
@@ -62,7 +63,9 @@ def _widened(text: str, start: int, end: int, old: str) -> tuple[int, int] | Non
     tail = _margin(after).match(text, end)
     if not tail or (before and not head):
         return None
-    return start - (head.end() if head else 0), tail.end()
+    start -= head.end() if head else 0
+    indented = _width(before) > 1 and "\n" not in before
+    return None if indented and text[start - 1 : start] not in "\n" else (start, tail.end())
 
 
 def _margin(space: str) -> re.Pattern[str]:
@@ -155,7 +158,9 @@ class _Indents:
                 return TAB_WIDTH, max(1, len(real) // old.count("\t"))
             steps = [(self._step, TAB_WIDTH if tabs else self._step)]
         step, unit = min(steps)
-        return (max(1, step * TAB_WIDTH // unit), TAB_WIDTH) if tabs else (step, unit)
+        if tabs:
+            return max(1, step * TAB_WIDTH // unit), TAB_WIDTH
+        return step // gcd(step, unit), unit // gcd(step, unit)
 
 
 def _indent(line: str) -> str:

@@ -31,6 +31,8 @@ async def find_files(ctx: Context, pattern: str, path: str) -> ToolResult:
         start, names = start.parent, [start.name]
     else:
         names = await _matching(files, start, rest or "**")
+        if "/" not in rest and rest not in names and os.path.isfile(start / rest):
+            names.insert(0, rest)  # asked for by name, though it is ignored
     found = [files.label(start / n) for n in islice(visible(ctx, start, names), MAX_FILES + 1)]
     page, more = found[:MAX_FILES], len(found) > MAX_FILES
     told = page or ["No files match. To look in an ignored folder, give it as path."]

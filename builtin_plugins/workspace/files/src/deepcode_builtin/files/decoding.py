@@ -7,10 +7,19 @@ from pathlib import Path
 from deepcode_sdk import images
 from deepcode_sdk.files import BinaryFile, Document
 
-SAMPLE_BYTES = 65_536
+SAMPLE_BYTES = 16_384
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
-_LEGACY = ["gb18030", "cp950", "cp932", "euc_jp", "cp949", "cp1251", "cp1252"]
+# An encoding, what nearly all of its language's characters are, and a pattern that its text has.
+_LANGUAGES = [
+    ("euc_jp", rb"[\xa1-\xcf][\xa1-\xfe]", "[ぁ-ん][ぁ-ん]"),
+    ("cp949", rb"[\xa1\xb0-\xc8][\xa1-\xfe]", "[가-힣]{2} [가-힣]+ [가-힣]{2}"),
+    ("gb18030", rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]", ""),
+    ("cp932", rb"[\x81-\x98].", "[ぁ-ヶ]{2}"),
+    ("cp1251", rb"[\xa8\xab\xb8\xbb-\xff]", "[а-я]{4}"),
+    ("cp950", rb"[\xa1-\xc6].", "[一-鿿]{2}"),
+    ("cp1252", rb"[\x80-\xff]", r"(?s)\A(?!.*[^\0-\x7f]{3})"),
+]
 _SIGNATURES = {
     b"%PDF-": "application/pdf",
     b"PK\x03\x04": "application/zip",
@@ -87,20 +96,30 @@ def _legacy(data: bytes) -> str:
     if len(re.findall("[^\0-\x7f\ufffd]", text)) > 2 * broken:
         return "utf-8"  # with a few stray bytes
 
+    encoding = _by_language(sample) or _by_statistics(data, sample)
+    # GB18030 reads all that GBK does, but what it adds would break a reader that expects GBK.
+    plain = encoding == "gb18030" and (_decodes(data, "gbk") or not _decodes(data, encoding))
+    return "gbk" if plain else encoding
+
+
+def _by_language(sample: bytes) -> str:
+    """A few words are too few for statistics, but they stay within a language's common letters."""
+    for encoding, common, sign in _LANGUAGES:
+        if re.search(sign, text := decode(sample, encoding)):
+            wide = [c.encode(encoding, "replace") for c in text if not c.isascii()]
+            if sum(1 for c in wide if re.fullmatch(common, c)) >= 0.9 * len(wide):
+                return encoding
+    return ""
+
+
+def _by_statistics(data: bytes, sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    usable = [encoding for encoding in _LEGACY if _decodes(data, encoding)]
+    usable = [encoding for encoding, *_ in _LANGUAGES if _decodes(data, encoding)]
     guess = from_bytes(sample, cp_isolation=usable).best() if usable else None
-    # A few Chinese words are too few for statistics, but they stay within the common characters.
-    foreign = guess and guess.language in ("Japanese", "Korean", "Russian") and guess.coherence
-    if _mostly_common_chinese(sample) and not foreign:
-        return "gbk" if _decodes(data, "gbk") else "gb18030"
+    if "gb18030" in usable and not (guess and guess.coherence):
+        return "gb18030"
     return guess.encoding if guess else "cp1252"
-
-
-def _mostly_common_chinese(sample: bytes) -> bool:
-    wide = re.sub("[\0-\x7f]+", "", sample.decode("gb18030", "replace"))
-    return len(wide.encode("gb2312", "ignore")) / 2 >= 0.9 * len(wide)
 
 
 def _decodes(data: bytes, encoding: str, errors: str = "strict") -> bool:

@@ -56,7 +56,12 @@ FORGIVEN = {
         "def f():\n    y()\n\ndef g():\n    if z:\n        w()",
         "class A:\n    def f():\n        y()\n\n    def g():\n        if z:\n            w()\n",
     ),
-    "a block with too much": ("a()\nb()\n", "  a()\n  b()", "  if a():\n    b()", "if a():\n  b()\n"),
+    "a block with too much": (
+        "a()\nb()\n",
+        "  a()\n  b()",
+        "  if a():\n    b()",
+        "if a():\n  b()\n",
+    ),
     "a line with too much": ("x\na()\n", "    a()", "    b()", "x\nb()\n"),
     "trailing space in the file": ("a  \nb \nc\n", "a\nb\nc", "a\nB\nc", "a  \nB \nc\n"),
     "trailing space in old_string": ("a\nb\n", "a \nb ", "a \nc ", "a\nc\n"),
@@ -90,7 +95,12 @@ REFUSED = {
     "two loose matches": ("\ta\n\t\ta\n", "    a", "    b", "matches 2 places"),
     "other nesting": ("if a:\n  b\n  c\n", "if a:\n  b\nc", "if a:\n  b\nd", "Line 3 has '  c'"),
     "part of a word": ("max = 10\n", "x  = 1", "x = 2", "nearest text"),
-    "quotes on a changed line": ('t = "说“行”"\n', 't = "说"行""', 'u = "说"行""', "has 't = \"说“行”"),
+    "quotes on a changed line": (
+        't = "说“行”"\n',
+        't = "说"行""',
+        'u = "说"行""',
+        "has 't = \"说“行”",
+    ),
     "a key that is no line number": ("a\n1: b\n", "7: b", "7: c", "is not in"),
     "the start of a longer line": ("x = 1 + 2\n", "x = 1\n", "x = 3\n", "nearest text"),
     "the end of a longer line": ("if a: b()\n", "    b()", "    b()\n    c()", "nearest text"),
@@ -122,7 +132,10 @@ def test_a_miss_shows_the_nearest_text_with_its_tabs(edit):
     content = f"{filler}def total(items):\n\treturn sum(items)\n{filler}"
     result, _ = edit(content, "def total(items):\n\treturn sum(item)", "x")
     assert "101→def total(items):" in result.text
-    assert r"Line 102 has '\treturn sum(items)' where old_string has '\treturn sum(item)'" in result.text
+    assert (
+        r"Line 102 has '\treturn sum(items)' where old_string has '\treturn sum(item)'"
+        in result.text
+    )
 
 
 def test_candidates_can_be_edited_one_after_another(deepcode, edit):
@@ -160,8 +173,9 @@ def test_expected_occurrences_guards_replace_all(edit):
 
 
 def test_many_matches_in_a_long_line_are_told_in_brief(edit):
-    result, _ = edit("a=1;" * 50_000, "a=1", "a=2")
-    assert "matches 50000 places" in result.text and len(result.text) < 5_000
+    result, _ = edit("a=1;" * 5_000, "a=1", "a=2")
+    assert "matches 5000 places" in result.text and len(result.text) < 5_000
+    assert "over 50,000 places" in edit("a" * 50_001, "a", "b", replace_all=True)[0].text
 
 
 def test_an_empty_old_string_creates_a_file(deepcode):
@@ -196,3 +210,29 @@ def test_the_preview_is_the_diff_that_is_made(deepcode):
     assert path.read_text() == "a\n"
     result = deepcode.call("Edit", **change)
     assert result.display == preview and "matchCase" in result.text
+
+
+def test_a_line_between_two_insertions_is_shown_as_unchanged(edit):
+    result, _ = edit("a\nb\nc\n", "a\nb\nc", "a\nx\nb\ny\nc")
+    assert result.data["structuredPatch"][0]["lines"] == [" a", "+x", " b", "+y", " c"]
+
+
+def test_what_is_typed_while_approval_is_open_is_kept(deepcode):
+    path = deepcode.write("a.txt", "a\n")
+
+    def approve(question):
+        path.write_text("a\ntyped\n")
+        return question.choices[0].id
+
+    deepcode.answers = [approve]
+    change = call("Edit", file_path="a.txt", old_string="a", new_string="b")
+    run = deepcode.run(call("Read", file_path="a.txt"), change)
+    assert "has changed since" in run.told[1] and path.read_text() == "a\ntyped\n"
+
+
+def test_nobody_is_asked_about_an_edit_that_cannot_be_made(deepcode):
+    deepcode.write("a.txt", "a\n")
+    deepcode.answers = [lambda question: pytest.fail("asked")]
+    change = call("Edit", file_path="a.txt", old_string="zzz", new_string="b")
+    assert "is not in" in deepcode.run(call("Read", file_path="a.txt"), change).told[1]
+    assert len(deepcode.answers) == 1

@@ -119,5 +119,7 @@ def test_new_lines_take_the_files_indentation(old, new, units):
         return "\n".join(f"{unit * level}{word}{n}" for n, level in enumerate(levels))
 
     text, sent = f"top\n{block(old, units[0], 'old')}\n", units[1]
-    (change,) = find(text, (0, len(text)), block(old, sent, "old"), block(new, sent, "new"), False)[0]
+    (change,) = find(text, (0, len(text)), block(old, sent, "old"), block(new, sent, "new"), False)[
+        0
+    ]
     assert text[: change.start] + change.text == f"top\n{block(new, units[0], 'new')}"

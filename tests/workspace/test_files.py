@@ -154,7 +154,9 @@ def test_the_listing_is_gits(deepcode, files):
         for folder in ".", "sub", "sub/deep":
             deepcode.write(f"{folder}/{name}", "")
     for folder in deepcode.project, deepcode.path("sub"):
-        listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=folder)
+        listed = subprocess.check_output(
+            ["git", "ls-files", "-o", "--exclude-standard"], cwd=folder
+        )
         assert sorted(files.walk(folder)) == sorted(listed.decode().split())
 
 

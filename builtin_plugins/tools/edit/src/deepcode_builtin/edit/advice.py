@@ -1,16 +1,13 @@
 """Tells the model what it needs to get a failed edit right at the next try."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher, get_close_matches
 
 from deepcode_sdk.files import Change, Document, Files, numbered, shared_ends
 
 MAX_CANDIDATES = 10
 MAX_EXCERPT_LINES = 40
 MAX_LINE_CHARS = 300
-MAX_COMPARED_LINES = 200  # of the file's, those with most words in common
+MAX_VOTES = 200  # by one line that the file has many times
 
 
 def line_number(text: str, place: int) -> int:
@@ -67,6 +64,8 @@ def not_found(document: Document, old: str, new: str) -> str:
 
 def _nearest(lines: list[str], wanted: list[str]) -> int | None:
     """The index of the line at which the text most like `wanted` starts."""
+    from rapidfuzz import fuzz, process
+
     places: dict[str, list[int]] = {}
     for index, line in enumerate(lines):
         places.setdefault(line.strip()[:MAX_LINE_CHARS], []).append(index)
@@ -75,23 +74,16 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
     # Each line that is found votes for a start, and a rare line's vote counts for more.
     votes: dict[int, float] = {}
     for offset, key in enumerate(keys):
-        for index in places.get(key, [])[:MAX_COMPARED_LINES]:
+        for index in places.get(key, [])[:MAX_VOTES]:
             start = max(0, index - offset)
             votes[start] = votes.get(start, 0) + len(key) / len(places[key])
     starts = sorted(votes, key=votes.__getitem__, reverse=True)[:5]
     longest = max(keys, key=len)
-    words = set(_words(longest))
-    shared = Counter({key: len(words.intersection(_words(key))) for key in places})
-    likely = [key for key, _ in shared.most_common(MAX_COMPARED_LINES)]
-    for key in get_close_matches(longest, likely, 3, 0.4):
+    for key, *_ in process.extract(longest, [*places], scorer=fuzz.ratio, score_cutoff=40, limit=3):
         starts += [max(0, index - keys.index(longest)) for index in places[key][:3]]
 
     def likeness(start: int) -> float:
-        near = (line[:MAX_LINE_CHARS] for line in lines[start : start + len(keys)])
-        return SequenceMatcher(None, _words(" ".join(keys)), _words(" ".join(near))).ratio()
+        near = (line.strip()[:MAX_LINE_CHARS] for line in lines[start : start + len(keys)])
+        return fuzz.ratio("\n".join(keys), "\n".join(near))
 
     return max(starts, key=likeness, default=None)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[A-Za-z0-9_]+|\S", text)

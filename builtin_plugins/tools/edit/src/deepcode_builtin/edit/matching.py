@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from deepcode_builtin.edit import spacing
+from deepcode_sdk import ToolError
 from deepcode_sdk.files import Change
 
+MAX_MATCHES = 50_000
 # As Read, `cat -n` and Grep write them.
 _NUMBERS = [re.compile(rf"(?m)^ *(\d+){mark}") for mark in ("→", "\t", r"\|", "[:-]")]
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
@@ -32,9 +36,10 @@ def find(text: str, span: tuple[int, int], old: str, new: str, several: bool) ->
     """The matches of the most literal reading that has any. Unless `several` are wanted they
     may overlap, since `aa` in `aaa` is ambiguous too."""
     for reading in _readings(text, old, new):
-        changes, slips = list(_exact(text, span, reading)), reading.slips
+        changes, slips = _listed(_exact(text, span, reading)), reading.slips
         if not changes:
-            changes = spacing.matches(text, span, reading.old, reading.new)
+            with suppress(spacing.Unclear):
+                changes = _listed(spacing.matches(text, span, reading.old, reading.new))
             slips += ("adjusting whitespace or look-alike characters",)
         if several:
             changes = _apart(changes)
@@ -88,6 +93,14 @@ def _exact(text: str, span: tuple[int, int], reading: _Reading) -> Iterator[Chan
     while start >= 0:
         yield Change(start, start + len(reading.old), reading.new)
         start = text.find(reading.old, start + 1, span[1])
+
+
+def _listed(changes: Iterator[Change]) -> list[Change]:
+    if len(found := list(islice(changes, MAX_MATCHES + 1))) > MAX_MATCHES:
+        raise ToolError(
+            f"old_string matches over {MAX_MATCHES:,} places. Give more of the text, or use sed."
+        )
+    return found
 
 
 def _apart(changes: list[Change]) -> list[Change]:

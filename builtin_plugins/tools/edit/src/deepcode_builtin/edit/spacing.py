@@ -1,6 +1,7 @@
 """Matches text whose whitespace is off, and fits the new text to the file's own."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 from math import gcd
@@ -8,37 +9,34 @@ from math import gcd
 from deepcode_sdk.files import Change, shared_ends
 
 TAB_WIDTH = 4
+MAX_MARGIN_CHARS = 1_000  # of whitespace before a match
 _SPACE = r"[^\S\n]"
 _ALIKE = {c: f"[{group}]" for group in ("'‘’", '"“”', "-–—") for c in group}
 
 
-class _Unclear(Exception):
+class Unclear(Exception):
     """The text matches, but what the new text should look like is open to doubt."""
 
 
-def matches(text: str, span: tuple[int, int], old: str, new: str) -> list[Change]:
+def matches(text: str, span: tuple[int, int], old: str, new: str) -> Iterator[Change]:
     """A change for each place that differs from `old` only in whitespace, or in the style of quotes
-    and dashes on lines that do not change. If any place is unclear, there are none."""
+    and dashes on lines that do not change. It raises `Unclear` for a doubtful place."""
     if not old.strip():
-        return []
+        return
     size = len(text)
     if not text.endswith("\n"):
         text += "\n"  # the model cannot see that the last line has no end
-    lines, changes = old.split("\n"), []
+    lines = old.split("\n")
     pattern = re.compile(_pattern(old.strip()))
     position = span[0]
     while found := pattern.search(text, position, span[1]):
         position = found.start() + 1
         if place := _widened(text, found.start(), found.end(), old):
             start, end = place
-            try:
-                fitted = _fitted(lines, text[start:end].split("\n"), new.split("\n"), text, start)
-            except _Unclear:
-                return []
-            joined = "\n".join(fitted)
+            real, lead = text[start:end].split("\n"), _behind(text, start).rpartition("\n")[2]
+            joined = "\n".join(_fitted(lines, real, new.split("\n"), lead))
             joined = joined.removesuffix("\n") if end > size else joined
-            changes.append(Change(start, min(end, size), joined))
-    return changes
+            yield Change(start, min(end, size), joined)
 
 
 def _pattern(core: str) -> str:
@@ -55,17 +53,17 @@ def _widened(text: str, start: int, end: int, old: str) -> tuple[int, int] | Non
     # Without this, `x  = 1` would be found in `max = 10`.
     if any(re.fullmatch(r"\w\w", text[at - 1 : at + 1], re.ASCII) for at in (start, end)):
         return None
-    # What precedes the match is searched backwards, within the lines that can count.
-    top = start
-    for _ in range(before.count("\n") + 1):
-        top = max(0, text.rfind("\n", 0, top))
-    head = _margin(before[::-1]).match(text[top:start][::-1]) if before else None
+    head = _margin(before[::-1]).match(_behind(text, start)[::-1])
     tail = _margin(after).match(text, end)
-    if not tail or (before and not head):
+    if not (head and tail):
         return None
-    start -= head.end() if head else 0
+    start -= head.end()
     indented = _width(before) > 1 and "\n" not in before
     return None if indented and text[start - 1 : start] not in "\n" else (start, tail.end())
+
+
+def _behind(text: str, place: int) -> str:
+    return text[max(0, place - MAX_MARGIN_CHARS) : place]
 
 
 def _margin(space: str) -> re.Pattern[str]:
@@ -75,9 +73,8 @@ def _margin(space: str) -> re.Pattern[str]:
     return re.compile(f"(?:{_SPACE}*\n){{{breaks}}}" + (blanks if space[-1:].strip("\n") else ""))
 
 
-def _fitted(old: list[str], real: list[str], new: list[str], text: str, start: int) -> list[str]:
+def _fitted(old: list[str], real: list[str], new: list[str], lead: str) -> list[str]:
     """The new lines: those that the edit only repeats are the file's, the others re-indented."""
-    lead = text[text.rfind("\n", 0, start) + 1 : start]
     pairs = [(_indent(o), _indent(r)) for o, r in zip(old, real, strict=True) if o.strip()]
     if lead and old[0].strip():
         # The match starts within a line. Either the model left out just this line's indentation,
@@ -92,7 +89,7 @@ def _fitted(old: list[str], real: list[str], new: list[str], text: str, start: i
             fitted += real[i:j]
             continue
         if any(o.split() != r.split() for o, r in zip(old[i:j], real[i:j], strict=True)):
-            raise _Unclear  # writing new_string as given would restyle the file's quotes
+            raise Unclear  # writing new_string as given would restyle the file's quotes
         for index, line in enumerate(new[k:m]):
             indent, body = _indent(line), line.lstrip()
             if j - i == m - k:
@@ -125,7 +122,7 @@ class _Indents:
         widths = [_width(real) for real in self._known.values()]
         # Lines that nest one way in old_string and another in the file are not the same code.
         if len(set(pairs)) > len(self._known) or any(a >= b for a, b in pairwise(widths)):
-            raise _Unclear
+            raise Unclear
         levels = sorted({_width(indent) for indent in used})
         self._step = min((b - a for a, b in pairwise(levels) if b - a > 1), default=TAB_WIDTH)
 
@@ -144,7 +141,7 @@ class _Indents:
         levels, spare = divmod(_width(indent) - _width(base), step)
         width = _width(known[base]) + levels * unit
         if width < 0:
-            raise _Unclear
+            raise Unclear
         start = "\t" * (width // TAB_WIDTH) + " " * (width % TAB_WIDTH) if tabs else " " * width
         return start + " " * spare
 

@@ -44,12 +44,15 @@ def _blocks(text: str, changes: Sequence[Change]) -> Iterator[_Block]:
     index = line = counted = 0
     while index < len(changes):
         start = done = end = text.rfind("\n", 0, changes[index].start) + 1
-        pieces: list[str] = []
+        pieces, last = list[str](), "\n"
         while index < len(changes) and (not pieces or changes[index].start <= end):
             change, index = changes[index], index + 1
             pieces += [text[done : change.start], change.text.replace("\r\n", "\n")]
             done = change.end
-            if done >= end:
+            last = pieces[-1] or pieces[-2] or last
+            if last.endswith("\n") and text[done - 1 : done] in "\n":
+                end = done
+            elif done >= end:
                 end = text.find("\n", done) + 1 or len(text)
         line, counted = line + text.count("\n", counted, start), start
         old, new = lines(text[start:end]), lines("".join([*pieces, text[done:end]]))

@@ -3,14 +3,13 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import accumulate
 
 from deepcode_builtin.files import decoding, diffing
 from deepcode_sdk import ToolError
 from deepcode_sdk.files import Change, Document, Revision, shared_ends
 
-MAX_COMPARED_LINES = 10_000  # a longer changed stretch is replaced whole
+MAX_COMPARED_LINES = 20_000  # a longer changed stretch is replaced whole
 
 
 def revise(before: Document, changes: Sequence[Change], label: str) -> Revision:
@@ -35,14 +34,24 @@ def _narrowed(text: str, change: Change) -> Iterator[Change]:
     starts = list(accumulate(map(len, old), initial=change.start))
     head, tail = shared_ends(old, new)
     old, new, starts = old[head : len(old) - tail], new[head : len(new) - tail], starts[head:]
-    blocks = [(0, len(old), 0, len(new))] if old or new else []
-    if 2 < len(old) + len(new) <= 2 * MAX_COMPARED_LINES:
-        steps = SequenceMatcher(None, old, new).get_opcodes()
-        blocks = [step[1:] for step in steps if step[0] != "equal"]
-    for i, j, k, m in blocks:
+    for i, j, k, m in _differing(old, new):
         was, now = "".join(old[i:j]), "".join(new[k:m])
         head, tail = shared_ends(was, now)
         yield Change(starts[i] + head, starts[j] - tail, now[head : len(now) - tail])
+
+
+def _differing(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """The stretches `old[i:j]` and `new[k:m]` between the lines that both have."""
+    shared = []
+    if old and new and 2 < len(old) + len(new) <= 2 * MAX_COMPARED_LINES:
+        from rapidfuzz.distance import Indel  # difflib takes many seconds over repetitive lines
+
+        shared = [(b.a, b.b, b.size) for b in Indel.editops(old, new).as_matching_blocks()]
+    i = k = 0
+    for j, m, size in [*shared, (len(old), len(new), 0)]:
+        if i < j or k < m:
+            yield i, j, k, m
+        i, k = j + size, m + size
 
 
 def _spliced(document: Document, changes: Sequence[Change]) -> bytes:
@@ -52,11 +61,14 @@ def _spliced(document: Document, changes: Sequence[Change]) -> bytes:
     # Where the text has one character for a CRLF's two.
     pairs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", raw))]
     pieces, texts, done = [data[:offset]], [], 0
+    ending, line_end = "", -1
     for change in changes:
         start, end = (place + bisect_left(pairs, place) for place in change[:2])
         text = change.text
         if "\n" in text and "\r\n" not in text:
-            text = text.replace("\n", _ending(raw, start))
+            if start > line_end:
+                ending, line_end = _ending(raw, start)
+            text = text.replace("\n", ending)
         kept = len(decoding.encode(raw[done:start], encoding))
         pieces += [data[offset : offset + kept], decoding.encode(text, encoding)]
         texts += [raw[done:start], text]
@@ -73,9 +85,11 @@ def _spliced(document: Document, changes: Sequence[Change]) -> bytes:
     return spliced
 
 
-def _ending(raw: str, place: int) -> str:
-    """How the line at `place` ends or, if it is an unfinished last line, the one before it."""
-    newline = raw.find("\n", place)
-    if newline < 0 and (newline := raw.rfind("\n")) < 0:
-        return "\r" if "\r" in raw else "\n"
-    return "\r\n" if raw[newline - 1 : newline] == "\r" else "\n"
+def _ending(raw: str, place: int) -> tuple[str, int]:
+    """How and where the line at `place` ends. An unfinished last line takes after the one above."""
+    newline = end = raw.find("\n", place)
+    if end < 0:
+        newline, end = raw.rfind("\n"), len(raw)
+    if newline < 0:
+        return "\r" if "\r" in raw else "\n", end
+    return "\r\n" if raw[newline - 1 : newline] == "\r" else "\n", end

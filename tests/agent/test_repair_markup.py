@@ -175,8 +175,9 @@ def test_reasoning_counts_only_when_there_is_nothing_else(deepcode):
 
 
 def test_held_reasoning_is_shown_before_the_answer(deepcode):
-    run = deepcode.run(Say("Yes.", reasoning=QUOTED[-2]))
-    assert "".join(delta.text for delta in run.of(Delta)) == QUOTED[-2] + "Yes."
+    thought = "The tag <｜｜DSML｜｜ calls> opens a block."
+    run = deepcode.run(Say("Yes.", reasoning=thought))
+    assert "".join(delta.text for delta in run.of(Delta)) == thought + "Yes."
 
 
 @pytest.mark.parametrize("left", [WRITE, WRITE[:14]])

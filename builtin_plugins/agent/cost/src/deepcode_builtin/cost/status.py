@@ -9,6 +9,7 @@ from deepcode_builtin.cost.ledger import KEPT_DAYS
 from deepcode_builtin.cost.reports import DEFAULT_DAYS, Survey, survey
 from deepcode_sdk import App, i18n
 from deepcode_sdk.text import plain_text, printable
+from deepcode_sdk.trust import with_stored_trust
 
 
 def load() -> click.Command:
@@ -27,12 +28,12 @@ def load() -> click.Command:
 @click.pass_obj
 def status(app: App, days: int, as_json: bool) -> None:
     """Show the balance, and the spend and cache hit rate by day, project and model."""
-    settings = app.settings()
+    settings = with_stored_trust(app, app.settings())
     i18n.follow(settings)
 
     async def look() -> Survey:
-        # The session is not entered, so that no hook runs and no server starts.
-        return await survey(app.session(settings).ctx, days)
+        async with app.context(settings) as ctx:
+            return await survey(ctx, days)
 
     found = asyncio.run(look())
     if as_json:

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from difflib import get_close_matches
 from typing import Any
 
-from deepcode_builtin.config import showing
+from deepcode_builtin.config import showing, vetting
 from deepcode_sdk import App, DeepCodeError, Mode, Setting, Settings, trust
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import MODE
@@ -14,7 +14,6 @@ from deepcode_sdk.settings_files import change_setting, settings_file
 
 _ = translator(__file__)
 SCOPES = ("user", "project", "local")
-_OVERLAY = "this session: "
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -51,12 +50,7 @@ def parsed(app: App, settings: Settings, key: str, words: Sequence[str]) -> Any:
         # Variables are text even when they look like numbers.
         return " ".join(words) if setting.key == "env" else _json_or_text(" ".join(words))
     value = _value(words, kinds(setting))
-    for error in settings.overlay({key: value}, tolerant=True).errors:
-        if error.startswith(_OVERLAY):
-            raise DeepCodeError(error.removeprefix(_OVERLAY))
-    if key == MODE and not app.registry(settings).find(Mode, value):
-        known = ", ".join(choices(app, settings, setting))
-        raise DeepCodeError(_("{key} must be one of {choices}.").format(key=key, choices=known))
+    vetting.vet(app, settings, settings.overlay({key: value}, tolerant=True))
     return value
 
 

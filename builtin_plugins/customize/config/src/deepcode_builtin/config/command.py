@@ -1,5 +1,6 @@
 """The `deepcode config` command."""
 
+import asyncio
 import json
 import os
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-from deepcode_builtin.config import changing, reference, showing
+from deepcode_builtin.config import changing, reference, showing, vetting
 from deepcode_sdk import App, DeepCodeError, Layer, Settings, i18n
 from deepcode_sdk.settings_files import settings_file
 from deepcode_sdk.storage import write_atomically
@@ -90,6 +91,8 @@ def set_value(app: App, key: str, value: tuple[str, ...], add: bool, scope: str 
         raise click.NoSuchOption(stray, ctx=click.get_current_context())
     settings, scope = _settings(app), scope or "user"
     checked = changing.parsed(app, settings, key, value)
+    if key.startswith("permissions."):
+        asyncio.run(vetting.vet_rules(app, settings, settings.overlay({key: checked})))
     click.echo(printable(changing.assign(app, settings, scope, key, checked, add)))
     _remark(changing.obstacle(_effective(app), scope, key))
 

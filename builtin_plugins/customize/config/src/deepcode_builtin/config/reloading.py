@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from deepcode_builtin.config.vetting import vet
 from deepcode_sdk import Context, DeepCodeError, Settings, trust
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Configure, Notice
@@ -16,9 +17,10 @@ def reload(ctx: Context, quiet: bool = False) -> None:
         if [layer.values for layer in fresh.layers] == [layer.values for layer in old.layers]:
             return
         waiting = _needing_trust(old, fresh)
-        agreed = bool(waiting) and trust.with_stored_trust(ctx.app, fresh.reread(False)).trusted
+        agreed = bool(waiting) and _is_trusted(ctx, fresh)
         # To withdraw the trust instead would switch off the project's hooks in mid-task.
         held = bool(waiting) and old.trusted and not agreed
+        vet(ctx.app, old, old.reread(old.trusted or agreed, keep_project=held))
         ctx.reload(old.trusted or agreed, keep_project=held)
     except DeepCodeError as error:
         return _say(
@@ -35,6 +37,10 @@ def reload(ctx: Context, quiet: bool = False) -> None:
         _say(ctx, text.format(keys=", ".join(waiting)), "warning")
     for warning in ctx.settings.warnings:
         ctx.notify(warning, "warning")
+
+
+def _is_trusted(ctx: Context, fresh: Settings) -> bool:
+    return "trust" in fresh.options or trust.with_stored_trust(ctx.app, fresh.reread(False)).trusted
 
 
 def _needing_trust(old: Settings, fresh: Settings) -> list[str]:

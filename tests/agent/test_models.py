@@ -168,3 +168,9 @@ def test_an_image_that_the_service_refuses_does_not_end_the_session(deepcode):
     read = call("Read", file_path=str(deepcode.write("dot.png", png())))
     run = deepcode.run(read, Say("This model does not support image", status=400))
     assert ([images_in(e) for e in run.exchanges], run.ended.text) == ([0, 1, 0], DONE)
+
+
+def test_another_refusal_costs_no_image(deepcode):
+    read = call("Read", file_path=str(deepcode.write("dot.png", png())))
+    run = deepcode.run(read, Say("Supported: deepseek-v4-flash-vision-exp", status=400))
+    assert run.ended.outcome == "error" and Rebased("images") not in run.events

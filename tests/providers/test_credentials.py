@@ -102,6 +102,11 @@ def test_the_home_env_file_gives_key_address_and_model(keyless, monkeypatch, enc
     assert run.notices == [f"{path}:3: skipped, as it is not of the form NAME=value."]
 
 
+def test_the_env_setting_may_give_the_key(keyless):
+    keyless.settings(env={"DEEPSEEK_API_KEY": KEY})
+    assert keyless.run().ended.text == DONE
+
+
 def test_the_helper_runs_once_while_its_key_is_fresh(keyless):
     left = helper(keyless, KEY, OTHER)
     assert keyless.run(call("TodoWrite", todos=[])).ended.text == DONE
@@ -141,7 +146,8 @@ def test_a_broken_helper_is_explained(keyless, command, said):
 
 @pytest.mark.parametrize("file", ["~/.claude/settings.json", ".deepcode/settings.json"])
 def test_claude_codes_helper_and_an_untrusted_one_never_run(keyless, file):
-    keyless.write(file, json.dumps({"apiKeyHelper": f"touch ran; echo {KEY}", "apiKey": KEY}))
+    values = {"apiKey": KEY, "env": {"DEEPSEEK_API_KEY": KEY}}
+    keyless.write(file, json.dumps({"apiKeyHelper": f"touch ran; echo {KEY}", **values}))
     keyless.write(".env", f"DEEPSEEK_API_KEY={KEY}\n")
     assert keyless.run().ended.outcome == "bad_key"
     assert not keyless.path("ran").exists()

@@ -81,6 +81,7 @@ def test_a_complete_reply_counts_however_it_is_wrapped(deepcode, monkeypatch, sa
         (Say("Request Entity Too Large", status=413), "overflow"),
         (Say("Content Exists Risk", status=400), "filter"),
         (Say("insufficient_quota", status=429), "balance"),
+        (Say("Too many tokens, please wait", status=429), "busy"),
         (Say("Failed to deserialize", status=422), "request"),
         (Say("No", status=200, raw=['data: {"error": {"message": "No", "code": 400}}']), "request"),
     ],

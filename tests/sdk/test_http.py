@@ -148,6 +148,8 @@ async def test_an_untrusted_service_is_explained_and_not_retried(deepcode, monke
 
 
 def test_a_missing_certificate_file_is_named(deepcode, monkeypatch):
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", "~/absent.pem")
+    assert http.ssl_context(App().settings(deepcode.project)).verify_mode == ssl.CERT_REQUIRED
     monkeypatch.setenv("SSL_CERT_FILE", "~/absent.pem")
     with pytest.raises(DeepCodeError, match=r"SSL_CERT_FILE names ~/absent\.pem"):
         http.ssl_context(App().settings(deepcode.project))

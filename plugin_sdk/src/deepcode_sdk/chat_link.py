@@ -291,8 +291,9 @@ def _inner_status(chunk: Mapping[str, Any]) -> int:
 
 def _classified(response: httpx.Response, status: int, words: str) -> ModelError:
     kind = _STATUSES.get(status) or ("busy" if status == 200 or status >= 500 else "request")
-    if kind != "auth":
-        kind = next((k for k, wording in _WORDINGS if re.search(wording, words.lower())), kind)
+    worded = next((k for k, wording in _WORDINGS if re.search(wording, words.lower())), kind)
+    if kind != "auth" and (status != 429 or worded == "balance"):  # a rate limit counts tokens too
+        kind = worded
     text = _("{url} answered {status}: {words}")
     if status == 200:
         text = _("{url} reported an error: {words}")

@@ -47,7 +47,7 @@ class Credentials(Protocol):
         """Look for the key again after a refusal. Returns it if it is worth another try."""
 
     def variable(self, name: str) -> Key | None:
-        """A variable of the environment, or else of the `.env` in DeepCode's home."""
+        """A variable of the environment, of DeepCode's own `env` setting, or of its `.env`."""
 
     async def load(self, name: str) -> Key | None:
         """The secret that was saved under `name`."""

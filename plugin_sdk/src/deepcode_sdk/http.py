@@ -39,7 +39,8 @@ _PROXY_SCHEMES = {
     "https": "https",
     **dict.fromkeys(("socks", "socks5", "socks5h"), "socks5"),
 }
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+# These are meant for other programs, so one that has gone stale must not stop DeepCode.
+_BORROWED = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _SYSTEM_CERTIFICATES = Path("/etc/ssl/certs")
 
 
@@ -67,7 +68,8 @@ def proxy_for(url: httpx.URL | str) -> str | None:
 
 def ssl_context(settings: Settings) -> ssl.SSLContext:
     """Trusts the system's authorities, and those of `caFile` and of the usual variables."""
-    named = [("caFile", settings["caFile"]), *((n, os.environ.get(n)) for n in _CA_VARIABLES)]
+    named = [("caFile", settings["caFile"])]
+    named += [(name, os.environ.get(name)) for name in ("SSL_CERT_FILE", *_BORROWED)]
     files = tuple((name, str(path)) for name, path in named if path)
     return _trusting(files, os.environ.get("SSL_CERT_DIR", ""))
 
@@ -176,6 +178,8 @@ def _trusting(files: tuple[tuple[str, str], ...], folders: str) -> ssl.SSLContex
         try:
             context.load_verify_locations(os.path.expanduser(path))
         except OSError:
+            if name in _BORROWED:
+                continue
             problem = _("{name} names {path}, which is not a readable file of PEM certificates.")
             raise DeepCodeError(problem.format(name=name, path=path)) from None
     return context

@@ -1,5 +1,7 @@
 """Chooses the model and its effort."""
 
+import re
+
 from deepcode_sdk import (
     Context,
     ModelError,
@@ -104,7 +106,7 @@ def deepcode_before_step(ctx: Context) -> list[Rebase]:
 
 @hookimpl
 def deepcode_request_failed(ctx: Context, error: ModelError, purpose: str) -> Retry | None:
-    about_images = any(word in str(error).lower() for word in ("image", "multimodal", "vision"))
+    about_images = re.search(r"\bimages?\b|image_url|multimodal", str(error), re.IGNORECASE)
     if not (purpose == "step" and error.kind == "request" and about_images):
         return None
     from deepcode_builtin.models.pictures import drop_refused

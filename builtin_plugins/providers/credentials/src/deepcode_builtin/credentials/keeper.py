@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -44,10 +45,7 @@ class Keeper:
         return key if key != refused or refused.source == HELPER else None
 
     def variable(self, name: str) -> Key | None:
-        if value := os.environ.get(name, "").strip():
-            return Key(value, name)
-        value = self._env_file().get(name, "")
-        return Key(value, f"{name} ({self._ctx.home / '.env'})") if value else None
+        return next(self._values_of(name), None)
 
     async def load(self, name: str) -> Key | None:
         return self._noted(await self._vault().load(name))
@@ -80,6 +78,15 @@ class Keeper:
             return key
         self._saved = self._saved or await self.load(DEEPSEEK_KEY)
         return self._saved
+
+    def _values_of(self, name: str) -> Iterator[Key]:
+        """Each value that a variable is given, strongest first."""
+        sources = reversed(self._ctx.settings.sources("env"))
+        places = [(os.environ, name)]
+        places += [(env, f"{name} ({layer.name})") for env, layer in sources if not layer.claude]
+        for variables, source in *places, (self._env_file(), f"{name} ({self._ctx.home / '.env'})"):
+            if isinstance(value := variables.get(name), str) and value.strip():
+                yield Key(value.strip(), source)
 
     def _setting(self, name: str) -> Key | None:
         sources = reversed(self._ctx.settings.sources(name))
@@ -132,8 +139,7 @@ class Keeper:
             names += setting.variables
             given = (value for value, _layer in settings.sources(setting.key))
             self._seen.update(value.strip() for value in given if isinstance(value, str))
-        for variables in os.environ, self._env_file():
-            self._seen.update(variables.get(name, "").strip() for name in names)
+        self._seen.update(key.value for name in names for key in self._values_of(name))
         if (self._ctx.home / FILE).is_file():
             with suppress(DeepCodeError):  # reported when a secret is needed from it
                 self._seen.update(self._vault().in_file())

@@ -1,6 +1,7 @@
 """DeepSeek's models and prices: the dated catalogue, then `/models`, then the settings."""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -13,6 +14,7 @@ VERSION = 1
 REFRESH_SECONDS = 24 * 3600
 MAX_LISTED = 1_000
 UNLISTED_WINDOW = 1_048_576
+_NAME = r"(?i)[\w./:-]*deepseek[\w./:-]*"
 
 
 def models(settings: Settings) -> tuple[Model, ...]:
@@ -48,7 +50,8 @@ def learn(settings: Settings, listing: object) -> None:
     found = {}
     for item in items[:MAX_LISTED] if isinstance(items, list) else ():
         name = item.get("id") if isinstance(item, dict) else None
-        if isinstance(name, str) and name.isprintable() and name not in aliases:
+        # A relay lists other makers' models too, which do not take DeepSeek's requests.
+        if isinstance(name, str) and re.fullmatch(_NAME, name) and name not in aliases:
             found[name] = _entry(item)
     record = {"version": VERSION, "from": _origin(settings), "time": time.time(), "models": found}
     write_atomically(_cache_file(settings), json.dumps(record).encode())

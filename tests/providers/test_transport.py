@@ -30,6 +30,7 @@ def failure(deepcode, say):
             errors.append(error)
             raise error
 
+    deepcode.settings(disabledPlugins=["repair"])
     deepcode.plugins["witness"] = Witness()
     deepcode.run(say)
     return errors[0]

@@ -18,6 +18,7 @@ TREE = {
     "wide.txt": "库存 utf16\r\n".encode("utf-16"),
     "bom.txt": "first\n".encode("utf-8-sig"),
     "data.bin": b"\0\1open(binary)\n",
+    "nul.js": "'\0'; open(binary, by ripgrep's rule)\n",
     ".hidden/f": "secret -flag\n",
     ".gitignore": "*.log\n/src/gen/\n",
 }

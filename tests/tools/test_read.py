@@ -53,6 +53,10 @@ def test_long_chinese_text_is_not_binary(deepcode):
     assert read(deepcode, "测" * 50_000).text.startswith("1→测测")
 
 
+def test_a_stray_nul_does_not_make_source_code_binary(deepcode):
+    assert read(deepcode, "const separator = '\0';\n").text.startswith("1→const separator")
+
+
 def test_a_binary_file_gives_only_its_type_and_size(deepcode):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("inside", "secret")

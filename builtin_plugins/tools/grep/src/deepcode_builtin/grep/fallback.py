@@ -60,13 +60,14 @@ class Fallback:
 
     def _text(self, name: str) -> str:
         try:
-            return self._files.read(self._folder / name).text
+            text = self._files.read(self._folder / name).text
         except BinaryFile as binary:
             return binary.data.decode(errors="replace") if self._only else ""
         except ToolError:
             if self._only:
                 raise
             return ""
+        return text if self._only or "\0" not in text else ""
 
 
 def compiled(query: Query) -> regex.Pattern[str]:

@@ -74,7 +74,11 @@ def _encoding(data: bytes) -> str:
     if _media_type(data):
         return ""
     if b"\0" in (sample := data[:SAMPLE_BYTES]):
-        return _unmarked_utf16(data, sample)
+        # Source code may have a stray NUL, but not the many control bytes of binary data.
+        stray = len(re.findall(rb"[\0-\x08\x0e-\x1a]", sample)) <= 1 + len(sample) // 200
+        return _unmarked_utf16(data, sample) or (
+            "utf-8" if stray and _decodes(data, "utf-8") else ""
+        )
     return "utf-8" if _decodes(data, "utf-8") else _legacy(data)
 
 

@@ -166,7 +166,8 @@ def deepcode_request_failed(
 
 @_spec(Rule("chain", "call", vital=True))
 def deepcode_prepare_call(ctx: Context, call: v.Call) -> v.Call | None:
-    """Return a changed call before it is validated and judged, or raise `ToolError`."""
+    """Return a changed call before it is validated and judged, or raise `ToolError`. To match on
+    its name or arguments, be `trylast`: until then it may be wrapped or misspelt."""
 
 
 @_spec(Rule("strictest"))

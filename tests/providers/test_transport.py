@@ -9,7 +9,7 @@ import pytest
 
 from deepcode_builtin.transport import retries
 from deepcode_sdk import ModelError, chat_link, hookimpl
-from deepcode_sdk.protocol import Retrying
+from deepcode_sdk.protocol import Cancel, Delta, Retrying
 from deepcode_sdk.testing import DONE, Say, call
 
 TODO = call("TodoWrite", todos=[])
@@ -109,6 +109,24 @@ def test_keep_alives_are_no_progress(deepcode, monkeypatch):
     run = deepcode.run(Say(raw=stalled))
     assert "nothing for 0.5 s" in run.ended.text
     assert "Still waiting" in run.notices[0]
+
+
+@pytest.mark.parametrize("seconds", [0, -1])
+def test_the_deadline_can_be_turned_off(deepcode, seconds):
+    deepcode.settings(stallTimeoutSeconds=seconds, maxRetries=0)
+    assert deepcode.run(Say(raw=[0.05, event("stop", content=DONE)])).ended.text == DONE
+
+
+async def test_a_stalled_reply_can_be_interrupted(deepcode):
+    deepcode.replies.append(Say(raw=[event(content="Hm"), 600]))
+    async with deepcode.session() as session:
+        session.subscribe(
+            lambda _, heard: (
+                isinstance(heard, Delta) and heard.text == "Hm" and session.send(Cancel())
+            )
+        )
+        assert (await session.run("Hello.")).outcome == "cancelled"
+        assert (await session.run("Again.")).text == DONE
 
 
 def test_the_last_try_is_not_streamed(deepcode):

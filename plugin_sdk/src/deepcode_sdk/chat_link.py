@@ -77,7 +77,7 @@ class Link:
         settings, subject = self._ctx.settings, subject_of(request)
         broken = self._broken.pop(subject, 0)
         stream = broken < max(1, min(STREAM_TRIES, settings["maxRetries"] or 0))
-        patience = settings["stallTimeoutSeconds"] or None
+        patience = max(settings["stallTimeoutSeconds"] or 0, 0) or None
         if patience and not stream:
             patience *= WHOLE_REPLY_PATIENCE
         assembly = chat.Assembly(on_delta)
@@ -137,7 +137,7 @@ class _Watch:
 
     async def __aenter__(self) -> None:
         await self._timeout.__aenter__()
-        self._look()
+        self._timer: asyncio.Handle = self._loop.call_soon(self._look)
 
     async def __aexit__(self, *details: Any) -> None:
         self._timer.cancel()

@@ -104,6 +104,7 @@ REFUSED = {
     "a key that is no line number": ("a\n1: b\n", "7: b", "7: c", "is not in"),
     "the start of a longer line": ("x = 1 + 2\n", "x = 1\n", "x = 3\n", "nearest text"),
     "the end of a longer line": ("if a: b()\n", "    b()", "    b()\n    c()", "nearest text"),
+    "a word after other spacing": ("\ta\n\tbcd\n", "  a\n  bce", "x", "Line 2 has"),
     "the same text": ("a\n", "a", "a", "are the same"),
     "line endings alone": ("a\r\n", "a\r\n", "a\n", "keeps a file's line endings"),
     "an empty old_string": ("a\n", "", "b", "old_string is empty"),

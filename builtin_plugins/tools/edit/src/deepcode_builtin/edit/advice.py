@@ -52,13 +52,18 @@ def not_found(document: Document, old: str, new: str) -> str:
     start = sum(map(len, lines[:first])) + first
     near = lines[first : first + len(wanted)]
     told += ["The nearest text is:", excerpt(text, start, start + len("\n".join(near)), around=2)]
-    for number, (has, sent) in enumerate(zip(near, wanted, strict=False), first + 1):
-        if has != sent and not (number == first + 1 and len(wanted) > 1 and has.endswith(sent)):
-            # As literals, in which tabs and invisible characters show.
-            at = max(0, shared_ends(has, sent)[0] - MAX_LINE_CHARS // 2)
-            has, sent = has[at : at + MAX_LINE_CHARS], sent[at : at + MAX_LINE_CHARS]
-            told.append(f"Line {number} has {has!r} where old_string has {sent!r}.")
-            break
+    differing = [
+        (number, has, sent)
+        for number, (has, sent) in enumerate(zip(near, wanted, strict=False), first + 1)
+        if has != sent and not (number == first + 1 and len(wanted) > 1 and has.endswith(sent))
+    ]
+    if differing:
+        # Whitespace alone is mostly forgiven, so other words are the likelier cause.
+        number, has, sent = min(differing, key=lambda line: line[1].split() == line[2].split())
+        at = max(0, shared_ends(has, sent)[0] - MAX_LINE_CHARS // 2)
+        has, sent = has[at : at + MAX_LINE_CHARS], sent[at : at + MAX_LINE_CHARS]
+        # As literals, in which tabs and invisible characters show.
+        told.append(f"Line {number} has {has!r} where old_string has {sent!r}.")
     return "\n".join(told)
 
 

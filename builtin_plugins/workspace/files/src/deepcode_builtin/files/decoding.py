@@ -20,6 +20,7 @@ _LANGUAGES = [
     ("cp950", rb"[\xa1-\xc6].", "[一-鿿]{2}"),
     ("cp1252", rb"[\x80-\xff]", r"(?s)\A(?!.*[^\0-\x7f]{3})"),
 ]
+_CONTROLS = bytes([*range(9), *range(14, 27)])
 _SIGNATURES = {
     b"%PDF-": "application/pdf",
     b"PK\x03\x04": "application/zip",
@@ -75,10 +76,10 @@ def _encoding(data: bytes) -> str:
         return ""
     if b"\0" in (sample := data[:SAMPLE_BYTES]):
         # Source code may have a stray NUL, but not the many control bytes of binary data.
-        stray = len(re.findall(rb"[\0-\x08\x0e-\x1a]", sample)) <= 1 + len(sample) // 200
-        return _unmarked_utf16(data, sample) or (
-            "utf-8" if stray and _decodes(data, "utf-8") else ""
-        )
+        stray = len(sample) - len(sample.translate(None, _CONTROLS)) <= 1 + len(sample) // 200
+        if stray and _decodes(data, "utf-8"):
+            return "utf-8"
+        return _unmarked_utf16(data, sample)
     return "utf-8" if _decodes(data, "utf-8") else _legacy(data)
 
 

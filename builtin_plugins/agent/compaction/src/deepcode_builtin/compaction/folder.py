@@ -29,8 +29,8 @@ _ = translator(__file__)
 # What stays is paid for once more as a miss, at fifty times a hit. Halving earns that back
 # within fifty steps.
 MOST_LEFT = 0.5
-LEAST_GAIN = 0.1  # of the limit, so that compactions are rare
-RECHECK_GROWTH = 0.05
+# Shares of the tokens in use. They keep compactions, and the search for one, rare.
+LEAST_GAIN, RECHECK_GROWTH = 0.15, 0.05
 _QUOTED_CHARACTERS = 200
 _FRAME = """\
 Earlier steps were compacted. The user's messages above are in their own words, and what they \
@@ -64,14 +64,13 @@ class Folder:
         ctx, used, levels = self._ctx, self._window.fill().used, self._keeper.levels()
         if levels is None or (self._resting[0] == ctx.log.epoch_id and used < self._resting[1]):
             return None
-        limit = self._keeper.limit()
-        wake = min([used + int(limit * RECHECK_GROWTH), *(n for n in levels if n > used)])
+        wake = min([used + int(used * RECHECK_GROWTH), *(n for n in levels if n > used)])
         self._resting = ctx.log.epoch_id, wake
-        history = History(ctx, limit)
-        most = min(history.loose * MOST_LEFT, history.loose - limit * LEAST_GAIN)
+        history = History(ctx, self._keeper.limit())
+        most = min(history.loose * MOST_LEFT, history.loose - used * LEAST_GAIN)
         rebase = self._trim(history, most, prune=used >= levels.prune)
         if rebase is None and used >= levels.summary:
-            rebase = await self._relieve(history, limit)
+            rebase = await self._relieve(history, used)
         if rebase:
             self._progress.check()
         return rebase
@@ -124,9 +123,8 @@ class Folder:
             return
         sizes = {"before": short(done.used), "after": short(self._window.fill().used)}
         ctx.notify(done.notice.format_map(sizes))
-        for watcher in ctx.registry.all(CompactionWatcher).values():
-            if done.summary and watcher.after:
-                await watcher.after(ctx, done.trigger, done.summary)
+        if done.summary:
+            await _tell_watchers(ctx, "after", done.trigger, done.summary)
 
     async def _commit(self, rebase: Rebase) -> None:
         self._ctx.log.rebase(rebase.reason, history=rebase.history)
@@ -142,10 +140,10 @@ class Folder:
             return self._prepare("compact: prune", new, notice)
         return None
 
-    async def _relieve(self, history: History, limit: int) -> Rebase | None:
+    async def _relieve(self, history: History, used: int) -> Rebase | None:
         """Summarise if that would help. If not, the work goes on for as long as it fits."""
         outline = history.outline(idle=False)
-        if _gain(history, outline) < limit * LEAST_GAIN:
+        if _gain(history, outline) < used * LEAST_GAIN:
             if history.fixed > history.loose:
                 text = _("The context is filling up with text that is never cut. See /context.")
                 self._ctx.notify(text, "warning")
@@ -168,9 +166,7 @@ class Folder:
         fits: bool = True,
     ) -> Rebase | None:
         ctx, notes = self._ctx, [*bounds, focus and f"The user asks you to focus on: {focus}"]
-        for watcher in ctx.registry.all(CompactionWatcher).values():
-            if watcher.before:
-                notes.append(await watcher.before(ctx, trigger, focus) or "")
+        notes += await _tell_watchers(ctx, "before", trigger, focus)
         ctx.notify(_("Summarising the conversation…"))
         text = await summary.write(ctx, history, notes, fits)
         if trigger == "manual" and not (text := await _reviewed(ctx, text)):
@@ -214,6 +210,20 @@ class Folder:
             "them or try --lean."
         )
         return text.format(fixed=short(history.fixed))
+
+
+async def _tell_watchers(ctx: Context, moment: str, trigger: Trigger, text: str) -> list[str]:
+    answers = []
+    for watcher in ctx.registry.all(CompactionWatcher).values():
+        try:
+            if hear := getattr(watcher, moment):
+                answers.append(await hear(ctx, trigger, text) or "")
+        except DeepCodeError:
+            raise
+        except Exception as error:
+            warning = _("The compaction watcher {name} failed: {error!r}")
+            ctx.notify(warning.format(name=watcher.name, error=error), "warning")
+    return answers
 
 
 def _gain(history: History, outline: Outline) -> int:

@@ -58,13 +58,13 @@ class History:
 
     def snipped(self) -> list[Message]:
         """With old tool output and attachments cut to their ends."""
-        old, recent = self._split(self.spare)
+        old, recent = self._split()
         stubs = (self._stub(message, step) for step in old for message in step)
         return [*self.standing, *stubs, *recent]
 
     def pruned(self) -> list[Message]:
         """With a line in place of each old call and its result. What was said stays."""
-        old, recent = self._split(self.spare)
+        old, recent = self._split()
         kept = list(self.standing)
         for goes, steps in groupby(old, self._is_prunable):
             if goes:
@@ -77,7 +77,7 @@ class History:
 
     def outline(self, idle: bool) -> Outline:
         """What stays when all but the newest steps are summarised."""
-        old, recent = self._split(min(self.spare, self.loose), idle)
+        old, recent = self._split(idle)
         return Outline([*self.standing, *self._carried(old)], recent)
 
     def outline_of(self, start: int, end: int | None) -> Outline:
@@ -110,10 +110,10 @@ class History:
                 excess -= self.size(cut)
         return kept
 
-    def _split(self, tokens: int, idle: bool = False) -> tuple[list[Step], list[Message]]:
+    def _split(self, idle: bool = False) -> tuple[list[Step], list[Message]]:
         """The old steps, and the recent messages. Unless the agent is `idle`, those include all
         that it has yet to see."""
-        start, left = len(self.steps), tokens * RECENT_SHARE
+        start, left = len(self.steps), min(self.spare, self.loose) * RECENT_SHARE
         unseen = not idle
         while start:
             step = self.steps[start - 1]

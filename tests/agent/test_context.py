@@ -150,7 +150,9 @@ def test_skills_then_rules_then_memory_give_way(deepcode, budget, whole, partial
 
 
 def test_lean_mode_defers_all_but_the_core_tools(deepcode):
-    run = deepcode.run(call("CallTool", name="TodoWrite", arguments={"todos": []}), flags=["--lean"])
+    run = deepcode.run(
+        call("CallTool", name="TodoWrite", arguments={"todos": []}), flags=["--lean"]
+    )
     core = {"Bash", "Read", "Edit", "Write", "Grep", "Glob", "ToolSearch", "CallTool"}
     assert {"Read", "ToolSearch"} <= set(run.exchanges[0].tools) <= core
     assert "- TodoWrite:" in run.exchanges[0].prompt

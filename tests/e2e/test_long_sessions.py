@@ -20,7 +20,22 @@ SESSIONS = int(os.environ.get("LONG_SESSIONS", 20))
 RULE = "Leave vendor/ alone."
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "bypassPermissions")
 COMMANDS = ("/compact", "/compact the tests", "/pin", "/pin 用中文", "/btw why?", "/context")
-WORDS = "parse 解析 token\n cache 缓存 index 42 🙂 </summary> retry\n 错误 build 3.14 {x}".split(" ")
+WORDS = [
+    "parse",
+    "解析",
+    "token\n",
+    "cache",
+    "缓存",
+    "index",
+    "42",
+    "🙂",
+    "</summary>",
+    "retry\n",
+    "错误",
+    "build",
+    "3.14",
+    "{x}",
+]
 FAILURES = (
     (429, "Rate limit reached"),
     (500, "Internal error"),

@@ -91,7 +91,8 @@ class Folder:
             if rebase is None and room > 0 and _gain(history, outline) > 0:
                 rebase = await self._summarise(history, outline, "auto", fits=False)
         except DeepCodeError as failure:
-            if _is_fatal(failure) or not (rebase := self._trim(history, room)):
+            stale = history.epoch_id != ctx.log.epoch_id
+            if stale or _is_fatal(failure) or not (rebase := self._trim(history, room)):
                 raise _unchanged(failure) from None
         if not (rebase := rebase or self._trim(history, room)):
             raise ModelError(f"{self._no_room(history)} {error}", "overflow", error.status)
@@ -171,6 +172,8 @@ class Folder:
         text = await summary.write(ctx, history, notes, fits)
         if trigger == "manual" and not (text := await _reviewed(ctx, text)):
             return None
+        if history.epoch_id != ctx.log.epoch_id:
+            raise DeepCodeError(_("The conversation changed while it was being summarised."))
         framed = reminder(_FRAME.format(archive=archive.path(ctx), summary=text))
         message = Message("user", framed, source="summary", display=Display("markdown", text))
         # Plugins may have added to the history while the model wrote.

@@ -23,7 +23,7 @@ STANDING_TOOLS = ("AskUserQuestion", "ExitPlanMode", "Skill")
 PRECIOUS_TOOLS = (*STANDING_TOOLS, "Task", "Agent", "ToolSearch")
 STUB_CHARACTERS = 400
 # Shares of the tokens that a compaction has to work with.
-RECENT_SHARE, UNSEEN_SHARE, CARRIED_SHARE = 0.15, 0.4, 0.25
+RECENT_SHARE, UNSEEN_SHARE, CARRIED_SHARE = 0.15, 0.4, 0.4
 _IMAGE_CHARACTERS = 3_400  # text of as many tokens as an image
 _NOTE_CHARACTERS = 300  # a smaller cut would not pay for the note that marks it
 _SUBJECT_CHARACTERS = 80
@@ -43,7 +43,7 @@ class History:
     def __init__(self, ctx: Context, limit: int) -> None:
         self._ctx, self._tokens = ctx, ctx.get(ContextWindow).tokens
         self._archive = archive.path(ctx)
-        self.messages = ctx.log.messages
+        self.epoch_id, self.messages = ctx.log.epoch_id, ctx.log.messages
         self.standing = list({m.source: m for m in self.messages if _is_standing(m)}.values())
         self.steps = _steps(m for m in self.messages if not _is_standing(m))
         said = [message.id for message in self.messages if _is_said(message)]

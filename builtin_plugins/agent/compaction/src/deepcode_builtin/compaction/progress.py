@@ -10,7 +10,7 @@ REMEMBERED_CALLS = 10_000
 
 
 class Progress:
-    """A compaction is fruitless if no call since the one before has brought anything new."""
+    """A compaction is fruitless if nothing new was said or found since the one before."""
 
     def __init__(self, ctx: Context) -> None:
         self._seen: set[int] = set()
@@ -36,7 +36,7 @@ class Progress:
         message = event.message
         if message.calls:
             self._calls = {call.id: (call.name, call.arguments) for call in message.calls}
-        elif message.role == "tool":
+        elif not message.source:
             mark = hash((self._calls.get(message.call_id), message.text))
             if mark not in self._seen:
                 self._seen.add(mark)

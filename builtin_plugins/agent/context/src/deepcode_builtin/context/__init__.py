@@ -55,7 +55,7 @@ def deepcode_sections_collected(
 @hookimpl(tryfirst=True)
 def deepcode_request_failed(ctx: Context, error: ModelError, purpose: str) -> None:
     """Learn from an overflow, before another plugin makes room."""
-    if error.kind == "overflow":
+    if error.kind == "overflow" and purpose in ("step", "compact"):  # others may use another model
         from deepcode_builtin.context.meter import Meter
 
         if isinstance(meter := ctx.get(ContextWindow), Meter):

@@ -49,6 +49,8 @@ class Meter:
     def learn(self, refusal: str, of_history: bool) -> None:
         """Take the real window, and the real size of the history, from the words of an overflow."""
         self._choose()
+        if (epoch := self._ctx.log.epoch) and f"{epoch.provider}:{epoch.model}" != self._model:
+            return  # the user has since chosen another model
         if of_history:
             self._report(_figure(_PROMPT, refusal))
         if (window := _figure(_WINDOW, refusal)) >= SMALLEST_WINDOW:

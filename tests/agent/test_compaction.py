@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import random
 import re
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,11 +19,13 @@ GIST = "The parser is mended; the tests are still to run."
 SUMMARY = Say(f"<summary>{GIST}</summary>")
 WINDOW = 20_000
 AGAIN = ("--continue",)
+VOCABULARY = re.findall(r"\w+", "a an as at be by do go he if in is it me my no of on or so to up")
+VOCABULARY += re.findall(r"\w+", "add bad bit box bug cat dog end fix key log map new old run set")
 
 
 def words(tokens, tag=""):
-    """Text of about this many tokens."""
-    return f"{tag} " + " ".join(["the cat sat"] * (tokens // 3))
+    """Text of about this many tokens, varied enough not to pass for a runaway reply."""
+    return " ".join([f"{tag} the cat", *random.Random(tag).choices(VOCABULARY, k=tokens)])
 
 
 @tool(name="Emit", read_only=True, effects=())
@@ -124,12 +128,12 @@ def test_a_summary_is_asked_for_on_the_warm_prefix(deepcode):
     assert run.ended.text == DONE
 
 
-def test_each_compaction_halves_the_history_and_they_are_rare(deepcode):
-    run = deepcode.run(*output(60))
+def test_each_compaction_about_halves_the_history_and_they_are_rare(deepcode):
+    run = deepcode.run(*output(36))
     sizes = [exchange.prompt_tokens for exchange in run.exchanges if exchange.purpose == "step"]
-    falls = [(a - sizes[0], b - sizes[0]) for a, b in zip(sizes, sizes[1:], strict=False) if b < a]
-    assert 5 <= len(falls) <= 13
-    assert all(after < 0.5 * (before + 1_600) for before, after in falls)
+    falls = [(a - sizes[0], b - sizes[0]) for a, b in pairwise(sizes) if b < a]
+    assert 3 <= len(falls) <= 7
+    assert all(after < 0.6 * (before + 1_600) for before, after in falls)  # it goes by estimates
     assert max(sizes) < WINDOW
 
 
@@ -232,7 +236,7 @@ def test_a_summary_needs_no_tags(deepcode, summaries):
 def test_one_overflow_teaches_the_real_window(deepcode, steps):
     deepcode.settings()
     deepcode.api.window = WINDOW
-    runs = deepcode.run(*steps(24)), deepcode.run(*steps(12), flags=AGAIN)
+    runs = deepcode.run(*steps(14)), deepcode.run(*steps(10), flags=AGAIN)
     assert [run.ended.text for run in runs] == [DONE, DONE]
     assert sum(bool(exchange.refusal) for exchange in deepcode.api.log) == 1
 

@@ -52,14 +52,14 @@ async def test_a_child_has_its_own_count(deepcode):
 @pytest.mark.parametrize(
     ("refusal", "window", "room"),
     [
-        ("maximum context length is 65536 tokens. (9 in the messages, 30000 in the completion)", 65_536, 35_536),
-        ("This model's maximum context length is 8,192 tokens. Your request has 9000 input tokens", 8_192, 7_373),
+        ("context length is 65536 (9 in the messages, 30000 in the completion)", 65_536, 35_536),
+        ("maximum context length is 8,192 tokens. It has 9000 input tokens", 8_192, 7_373),
         ("request (5000 tokens) exceeds the available context size (4096 tokens)", 4_096, 3_687),
         ("prompt is too long: 210000 tokens > 200000 maximum", 200_000, 180_000),
         ("context length exceeded", 1_048_576, 943_719),
         ("maximum context length is 0 tokens", 1_048_576, 943_719),
     ],
-)  # fmt: skip
+)
 async def test_a_refusal_teaches_the_window_of_that_model(deepcode, refusal, window, room):
     deepcode.settings(disabledPlugins=["compaction"])
     async with deepcode.session() as session:

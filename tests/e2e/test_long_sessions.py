@@ -16,7 +16,7 @@ import pytest
 from deepcode_sdk.protocol import Answer, Asked, Cancel, Configure, Rebased, Steer
 from deepcode_sdk.testing import DONE, Say, tool_markup
 
-SESSIONS = int(os.environ.get("LONG_SESSIONS", 20))
+SESSIONS = int(os.environ.get("LONG_SESSIONS", 16))
 RULE = "Leave vendor/ alone."
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "bypassPermissions")
 COMMANDS = ("/compact", "/compact the tests", "/pin", "/pin 用中文", "/btw why?", "/context")

@@ -42,7 +42,7 @@ def priced(deepcode, **settings):
 
 def command(deepcode, text, *flags):
     run = deepcode.run(prompt=text, flags=flags)
-    return plain_text(run.of(Shown)[0].display) if run.of(Shown) else run.ended.text
+    return "\n".join(plain_text(shown.display) for shown in run.of(Shown)) or run.ended.text
 
 
 def ledger(deepcode):
@@ -175,6 +175,18 @@ def test_a_drop_names_the_change_behind_it(deepcode):
     assert "fell to 0% because of a change of effort" in notice and "cost: $0.00" in notice
     assert deepcode.run(flags=CONTINUE).notices == []
     assert notice in command(deepcode, "/cost", "--continue")
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [("compact: prune", "compaction:"), ("tidying", "a rewrite of the history (tidying)")],
+)
+def test_a_rebase_in_an_earlier_run_is_named(deepcode, reason, cause):
+    deepcode.run(prompt=LONG)
+    log = deepcode.open("--continue").log
+    log.rebase(reason, history=[Message("user", "Earlier."), *log.messages])
+    deepcode.open()
+    assert f"because of {cause}" in deepcode.run(flags=CONTINUE).notices[0]
 
 
 @pytest.mark.parametrize(("hours", "cause"), [(9, "a pause of 9.0 hours"), (0, "the service")])

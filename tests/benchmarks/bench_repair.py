@@ -16,7 +16,7 @@ from deepcode_sdk import StreamFilter
 from deepcode_sdk.protocol import Delta
 from deepcode_sdk.testing import Harness, call
 
-STEPS, ROUNDS = 100, 3
+STEPS, ROUNDS = 30, 10
 
 
 def microseconds_a_delta(deepcode):

@@ -59,11 +59,14 @@ def _described(ctx: Context, drop: Mapping[str, Any]) -> str:
         "effort": _("a change of effort"),
         "system prompt": _("a change of the system prompt"),
         "tools": _("a change of the tool list"),
+        "compact": _("compaction"),
+        "images": _("dropping old images"),
         "content filter": _("dropping what the content filter refused"),
     }
     other = _("a rewrite of the history ({reason})")
     if drop["changes"]:
-        cause = ", ".join(names.get(name) or other.format(reason=name) for name in drop["changes"])
+        kinds = dict.fromkeys(reason.partition(":")[0] for reason in drop["changes"])
+        cause = ", ".join(names.get(kind) or other.format(reason=kind) for kind in kinds)
     elif drop["idle"] >= IDLE_SECONDS:
         cause = _("a pause of {hours:.1f} hours").format(hours=drop["idle"] / 3_600)
     else:

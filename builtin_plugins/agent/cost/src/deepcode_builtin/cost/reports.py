@@ -11,6 +11,7 @@ from deepcode_sdk import Context, DeepCodeError, Display, Settings
 from deepcode_sdk.cost import Spend
 from deepcode_sdk.credentials import Account, Balance
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.protocol import Shown
 
 _ = translator(__file__)
 DEFAULT_DAYS = 7
@@ -29,12 +30,13 @@ async def cost(ctx: Context, arguments: str) -> Display:
     return Display("table", "\n".join(lines), title, _rows(ctx.settings, "", parts))
 
 
-async def usage(ctx: Context, arguments: str) -> Display:
+async def usage(ctx: Context, arguments: str) -> None:
     days = arguments.strip() or str(DEFAULT_DAYS)
     if not (days.isdecimal() and len(days) < 9 and 1 <= int(days) <= KEPT_DAYS):
         text = _("Give a number of days from 1 to {most}, as in /usage 30.")
         raise DeepCodeError(text.format(most=KEPT_DAYS))
-    return (await survey(ctx, int(days))).display(ctx.settings)
+    for display in (await survey(ctx, int(days))).displays(ctx.settings):
+        ctx.emit(Shown(display))
 
 
 class Survey(NamedTuple):
@@ -47,21 +49,22 @@ class Survey(NamedTuple):
     by_project: Mapping[str, Spend]
     by_model: Mapping[str, Spend]
 
-    def display(self, settings: Settings) -> Display:
+    def displays(self, settings: Settings) -> list[Display]:
         title = _("Balance: {amount}").format(amount=self._balance())
         if not self.by_day:
             text = _("Nothing was spent in the last {days} days.").format(days=self.days)
-            return Display("text", f"{title}\n{text}")
+            return [Display("text", f"{title}\n{text}")]
         ranked = list(self.by_project.items())
         projects = {_short(name): spend for name, spend in ranked[:MAX_PROJECTS_SHOWN]}
         if rest := ranked[MAX_PROJECTS_SHOWN:]:
             projects[_("{n} more").format(n=len(rest))] = money.total(spend for _n, spend in rest)
         days = {**self.by_day, _("Total"): money.total(self.by_day.values())}
-        rows = _rows(settings, _("Day"), days)
-        for heading, parts in (_("Project"), projects), (_("Model"), self.by_model):
-            rows += (("",) * len(rows[0]), *_rows(settings, heading, parts))
-        text = _("DeepCode's requests from this machine in the last {days} days.")
-        return Display("table", text.format(days=self.days), title, rows)
+        text = _("DeepCode's requests from this machine in the last {days} days:")
+        tables = (_("Day"), days), (_("Project"), projects), (_("Model"), self.by_model)
+        return [
+            Display("text", f"{title}\n{text.format(days=self.days)}"),
+            *(Display("table", rows=_rows(settings, *table)) for table in tables),
+        ]
 
     def data(self) -> dict[str, Any]:
         def plain(spend: Spend) -> dict[str, Any]:

@@ -39,4 +39,4 @@ def status(app: App, days: int, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(found.data(), indent=2))
     else:
-        click.echo(printable(plain_text(found.display(settings))))
+        click.echo(printable("\n\n".join(map(plain_text, found.displays(settings)))))

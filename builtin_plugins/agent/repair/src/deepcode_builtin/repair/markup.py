@@ -7,10 +7,10 @@ from typing import NamedTuple
 from deepcode_builtin.repair.loose_json import parse
 from deepcode_builtin.repair.quotes import Quotes
 
+# Patterns are compiled on first use: most replies have no "<" at all.
 _BAR = "[｜|‖]"
 _MARK = rf"<[ /]{{0,3}}(?:{_BAR} ?){{1,4}}DSML"
-_MARKER = re.compile(_MARK)
-_HALF_MARKER = re.compile(r"<[ /｜|‖]{0,11}(?:D|DS|DSM)?\Z")
+_HALF_MARK = r"<[ /｜|‖]{0,11}(?:D|DS|DSM)?\Z"
 _TAG = rf"({_MARK}(?: ?{_BAR}){{0,4}}[ /]*+(\w*+)([^<>]*+)>)"
 _ATTRIBUTE = r"""(\w+)\s*=\s*["'“]?([^"'“”\s]*)"""
 _BLOCKS = ("calls", "toolcalls", "functioncalls", "toolcall", "")
@@ -38,13 +38,13 @@ class Sieve:
             self._unread.append(piece)
             return piece
         text, read, self._half = self._half + piece, 0, ""
-        for marker in _MARKER.finditer(text):
+        for marker in re.finditer(_MARK, text):
             passed = "".join([*self._unread, text[read : marker.start()]])
             self._unread, read = [], marker.start()
             if not self._quotes.inside_after(passed):
                 self._held.append(text[read:])
                 return text[:read]
-        if half := _HALF_MARKER.search(text):
+        if half := re.search(_HALF_MARK, text):
             text, self._half = text[: half.start()], half[0]
         self._unread.append(text[read:])
         return text
@@ -84,7 +84,7 @@ class _Tag(NamedTuple):
 def _read(markup: str) -> Leak:
     head, *parts = re.split(_TAG, markup)
     tags = [_tag(*parts[start : start + 4]) for start in range(0, len(parts), 4)]
-    if not head and not any(_MARKER.search(tag.after) for tag in tags):
+    if not head and not any(re.search(_MARK, tag.after) for tag in tags):
         if all(tag.closes for tag in tags):
             return Leak("".join(tag.after for tag in tags).rstrip())
         if all(_is_mention(tag) for tag in tags if not tag.closes):

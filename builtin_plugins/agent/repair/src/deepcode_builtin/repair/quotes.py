@@ -2,9 +2,9 @@
 
 import re
 
-_OPENING = re.compile(r"[\s>]*+(?:[-*+] |\d+[.)] )?\s*+(`{3,}+(?!.*`)|~{3,})")
-_SET_OFF = re.compile(r" {0,3}>| {4}|\t")
-_TICKS = re.compile(r"`+")
+_OPENING = r"[\s>]*+(?:[-*+] |\d+[.)] )?\s*+(`{3,}+(?!.*`)|~{3,})"
+_SET_OFF = r" {0,3}>| {4}|\t"
+_TICKS = r"`+"
 
 
 class Quotes:
@@ -20,7 +20,10 @@ class Quotes:
             self._read(line)
         line = self._line
         return bool(
-            self._fence or _SET_OFF.match(line) or _OPENING.match(line) or self._span_after(line)
+            self._fence
+            or re.match(_SET_OFF, line)
+            or re.match(_OPENING, line)
+            or self._span_after(line)
         )
 
     def _read(self, line: str) -> None:
@@ -28,13 +31,13 @@ class Quotes:
             bare = line.strip().lstrip("> ")
             if bare.startswith(self._fence) and not bare.strip(self._fence):
                 self._fence = ""
-        elif not self._span.startswith("```") and (opening := _OPENING.match(line)):
+        elif not self._span.startswith("```") and (opening := re.match(_OPENING, line)):
             self._fence, self._span = opening[1], ""
         else:
             self._span = self._span_after(line) if line.strip() else ""
 
     def _span_after(self, line: str) -> str:
         span = self._span
-        for ticks in _TICKS.findall(line):
+        for ticks in re.findall(_TICKS, line):
             span = "" if ticks == span else span or ticks
         return span

@@ -84,6 +84,8 @@ def test_files_as_people_save_them(deepcode, read, codec):
         ("settings.json", '{"own": []}', "1:2", "own must be an object"),
         ("settings.json", "[]", "1:1", "one object"),
         ("settings.json", '{"colour": "红"}'.encode("gbk"), "1:13", "not UTF-8"),
+        ("settings.toml", "colour =\u00a01", "1:9", "found '\\xa0'"),
+        ("settings.json", '{"own.size": "3"}', "1:2", "without quotes"),
         ("settings.toml", "\ncolour = red", "2:10", "Invalid value"),
     ],
 )

@@ -50,10 +50,7 @@ def parse(text: str, name: str) -> dict[str, Any]:
     try:
         data = json.loads(strict, object_pairs_hook=_join_repeats) if strict.strip() else {}
     except json.JSONDecodeError as error:
-        found = strict[error.pos : error.pos + 1]
-        hint = f", found {found!r}" if found.strip() else ""
-        if not found.isascii():
-            hint += " (JSON takes only ASCII punctuation)"
+        hint = _found(strict[error.pos : error.pos + 1])
         message = error.msg.removesuffix(" at").removesuffix(" starting")
         raise DeepCodeError(f"{name}:{error.lineno}:{error.colno}: {message}{hint}.") from None
     except (RecursionError, ValueError) as error:
@@ -67,7 +64,7 @@ def locate(text: str, key: str) -> str:
     """`line:column` of a dotted key."""
     start = 0
     text = blank_comments(text)
-    for part in key.split("."):
+    for part in [key] if f'"{key}"' in text else key.split("."):
         if found := re.compile(rf"""["']?\b{re.escape(part)}["']?\s*[:=.\]]""").search(text, start):
             start = found.start()
     return _position(text, start)
@@ -98,7 +95,14 @@ def _parse_toml(text: str, name: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         message, _, place = str(error).partition(" (at ")
         where = ":".join(re.findall(r"\d+", place)) or _position(text, len(text))
-        raise DeepCodeError(f"{name}:{where}: {message}.") from None
+        line, column = map(int, where.split(":"))
+        hint = _found(text.split("\n")[line - 1][column - 1 : column])
+        raise DeepCodeError(f"{name}:{where}: {message}{hint}.") from None
+
+
+def _found(letter: str) -> str:
+    hint = f", found {letter!r}" if letter.strip(" \t\r\n") else ""
+    return hint if letter.isascii() else f"{hint} (write ASCII punctuation and spaces here)"
 
 
 def _blank(match: re.Match[str]) -> str:

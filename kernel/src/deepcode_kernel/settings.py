@@ -201,7 +201,8 @@ def _problem(value: object, setting: Setting) -> str:
     whole = type(value) is int and float in kinds
     mistaken = isinstance(value, bool) and bool not in kinds and object not in kinds
     if mistaken or not (whole or isinstance(value, kinds)):
-        return " or ".join(_KIND_NAMES[kind] for kind in kinds)
+        quoted = isinstance(value, str) and (value.isdigit() or value in ("true", "false"))
+        return " or ".join(_KIND_NAMES[kind] for kind in kinds) + ", without quotes" * quoted
     if setting.choices and value not in setting.choices:
         return f"one of {', '.join(setting.choices)}"
     return ""

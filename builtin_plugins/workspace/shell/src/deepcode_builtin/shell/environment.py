@@ -3,7 +3,8 @@
 import json
 import os
 
-from deepcode_sdk import Settings
+from deepcode_sdk import Context
+from deepcode_sdk.credentials import SecretVariable
 
 # Nobody can answer a pager, an editor or a password prompt, so each must pass through or fail.
 _UNATTENDED = {
@@ -21,9 +22,9 @@ _UNATTENDED = {
 _SHORTEST_SECRET = 8
 
 
-def environment(settings: Settings) -> dict[str, str]:
+def environment(ctx: Context) -> dict[str, str]:
     """Ours, then the `env` setting, less every credential of DeepCode's under any name."""
-    variables = {**os.environ, **_UNATTENDED}
+    settings, variables = ctx.settings, {**os.environ, **_UNATTENDED}
     variables.pop("GPG_TTY", None)  # pinentry would draw on the user's terminal
     for name, value in settings["env"].items():
         if value is None:
@@ -32,6 +33,7 @@ def environment(settings: Settings) -> dict[str, str]:
             variables[name] = value if isinstance(value, str) else json.dumps(value)
     secrets = [setting for setting in settings.declared.values() if setting.secret]
     known = [variables.pop(name, "") for setting in secrets for name in setting.variables]
+    known += [variables.pop(name, "") for name in ctx.registry.all(SecretVariable)]
     known += [str(value) for setting in secrets for value, _ in settings.sources(setting.key)]
     values = {value.strip() for value in known if len(value.strip()) >= _SHORTEST_SECRET}
     return {name: value for name, value in variables.items() if value.strip() not in values}

@@ -14,6 +14,7 @@ from deepcode_sdk.shell import Command, Finished
 
 DRAIN_SECONDS = 0.2
 LIVE_SECONDS = 0.1
+EOF_SECONDS = 0.2
 _GROUP_POLL_SECONDS = 1
 _CHUNK_BYTES = 1 << 20
 
@@ -27,7 +28,7 @@ class Runner:
         self._watchdog: Watchdog | None = None
 
     def environment(self) -> dict[str, str]:
-        return environment(self._ctx.settings)
+        return environment(self._ctx)
 
     async def start(self, command: Command) -> Child:
         changed = {**(self.environment() if command.inherit else {}), **command.env}
@@ -87,7 +88,7 @@ class Runner:
 
     async def aclose(self) -> None:
         children = {*self._children, *self._reading.values()}
-        await asyncio.gather(*(child.stop() for child in children))
+        await asyncio.gather(*(child.stop(EOF_SECONDS) for child in children))
         for child in children:
             child.close()
         if tasks := [task for task in (*self._tasks, *self._reading) if task.cancel()]:

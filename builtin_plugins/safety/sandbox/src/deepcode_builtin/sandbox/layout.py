@@ -1,0 +1,165 @@
+"""Works out which files a session's commands, or a process with a profile, may read and write."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from deepcode_builtin.sandbox.rules import Rule, expand, rules
+from deepcode_sdk import Context
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.permissions import Permissions
+from deepcode_sdk.sandbox import Profile
+
+_ = translator(__file__)
+
+# In the home folder.
+_KEYS = (
+    *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".password-store", ".vault-token"),
+    *(".aws", ".azure", ".kube", ".oci", ".aliyun", ".tccli", ".ossutilconfig", ".cos.conf"),
+    *(".docker/config.json", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
+    *(".config/gcloud", ".config/gh", ".config/glab-cli", ".config/git/credentials"),
+    *(".terraform.d/credentials.tfrc.json", ".cache/huggingface/token", ".codex/auth.json"),
+    *(".claude/.credentials.json", ".claude/settings.json", ".claude.json"),
+    *(".local/share/keyrings", ".mozilla", ".config/google-chrome", ".config/chromium"),
+    *("Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome"),
+)
+_START_UP = (
+    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".gitconfig"),
+    *(".config", ".local/bin", ".claude", "Library/LaunchAgents"),
+)
+# What DeepCode or git would later run outside the sandbox.
+_AGENT_FILES = (".deepcode", ".claude", ".mcp.json")
+_GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
+_GENERATED = (".venv", "venv", "node_modules", "__pycache__", "target", "build", "dist")
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt/homebrew", "/nix/store"),
+    *("/System", "/Library", "/private/var/db"),
+)
+
+
+class Layout(NamedTuple):
+    """`sockets` are the Unix sockets that may be used, or `None` for all. `absent` are paths that
+    would be protected if they existed. An `isolated` process sees only what its rules give it."""
+
+    rules: Sequence[Rule]
+    sockets: Sequence[Path] | None = ()
+    absent: Sequence[Path] = ()
+    isolated: bool = False
+
+
+def entries(ctx: Context, key: str) -> list[str]:
+    """A list setting. An entry that is not text is reported, and the rest hold."""
+    listed = ctx.settings[f"sandbox.{key}"]
+    usable = [item.strip() for item in listed if isinstance(item, str) and "\0" not in item]
+    if len(usable) < len(listed):
+        problem = _("sandbox.{key} has an entry that is not text. It is ignored.")
+        ctx.notify(problem.format(key=key), "warning")
+    return list(filter(None, usable))
+
+
+def for_session(ctx: Context, cache: Path) -> Layout:
+    permissions, home = ctx.find(Permissions), Path.home()
+    folders = list(permissions.folders()) if permissions else [ctx.project]
+
+    def paths(key: str) -> list[str]:
+        return list(expand(entries(ctx, f"filesystem.{key}"), ctx.project))
+
+    def denied(access: Literal["read", "write"]) -> list[str]:
+        found = expand(permissions.denied_paths(access) if permissions else (), ctx.project)
+        # Keeping the model out of node_modules is no wish to keep the build out of it.
+        return [path for path in found if os.path.basename(path) not in _GENERATED]
+
+    def granted(key: str) -> list[str]:
+        """Without links in a working folder: a command could point one anywhere."""
+        inside = tuple(f"{folder}/" for folder in folders)
+        return [p for p in paths(key) if not p.startswith(inside) or os.path.realpath(p) == p]
+
+    repositories = [git for folder in folders for git in _git_folders(folder)]
+    guarded = [folder / name for folder in folders for name in _AGENT_FILES]
+    guarded += [path for git in repositories for path in _git_files(git)]
+    pointers = [folder / ".git" for folder in folders if os.path.isfile(folder / ".git")]
+    worktrees = [folder / name / "worktrees" for folder in folders for name in _AGENT_FILES[:2]]
+    revealed = rules("reveal", granted("allowRead"))
+    forbidden = rules("protect", paths("denyWrite") + denied("write"))
+    writable = rules("write", [*folders, *repositories, *granted("allowWrite")])
+    writable += rules("write", [path for path in worktrees if path.resolve() == path])
+    opened = {rule.path for rule in (*revealed, *writable)}
+    return Layout(
+        [
+            *(rule for rule in _keys() if rule.path not in opened),
+            *rules("hide", [*_own_keys(ctx), *paths("denyRead"), *denied("read")]),
+            *rules("protect", [*guarded, *pointers, ctx.home, *(home / n for n in _START_UP)]),
+            *(w for w in writable if not any(w.path.is_relative_to(f.path) for f in forbidden)),
+            *rules("write", [cache]),
+            *rules("reveal", folders),
+            *forbidden,
+            *revealed,
+        ],
+        _sockets(ctx),
+        [path for path in guarded if not os.path.lexists(path)],
+    )
+
+
+def for_profile(ctx: Context, profile: Profile) -> Layout:
+    python = {sys.prefix, sys.base_prefix}
+    shown = [*rules("reveal", [*_SYSTEM, *python, *profile.read]), *rules("write", profile.write)]
+    hidden = [Rule(Path("/"), "hide"), *_keys(), *rules("hide", _own_keys(ctx))]
+    return Layout([*hidden, *shown], isolated=True)
+
+
+def _keys() -> list[Rule]:
+    home = Path.home()
+    return rules("hide", (f"{home}/{name}" for name in _KEYS))
+
+
+def _own_keys(ctx: Context) -> Iterator[Path]:
+    yield from ctx.home.glob("credentials*")
+    yield ctx.home / ".env"
+    for key, setting in ctx.settings.declared.items():
+        if setting.secret:
+            yield from (layer.path for _value, layer in ctx.settings.sources(key) if layer.path)
+
+
+def _sockets(ctx: Context) -> list[Path] | None:
+    allowed = ctx.settings["sandbox.network.allowUnixSockets"]
+    if allowed is True or ctx.settings["sandbox.network.allowAllUnixSockets"]:
+        return None
+    patterns = entries(ctx, "network.allowUnixSockets") if allowed else []
+    return [Path(path).resolve() for path in expand(patterns, ctx.project)]
+
+
+def _git_folders(folder: Path) -> list[Path]:
+    """Where a commit in `folder` writes. A `.git` file counts only if its target points back."""
+    marker = next(
+        (p / ".git" for p in (folder, *folder.parents) if os.path.exists(p / ".git")), None
+    )
+    if marker is None or marker.is_symlink():
+        return []
+    if marker.is_dir():
+        return [marker]
+    with suppress(OSError, ValueError):
+        own = _named_in(marker, "gitdir:")
+        if (own / "gitdir").is_file():
+            linked = _named_in(own / "gitdir") == marker and own.parent.name == "worktrees"
+            return [own.parent.parent] if linked else []
+        for line in (own / "config").read_text("utf-8").splitlines():  # a submodule
+            key, _equals, value = (word.strip() for word in line.partition("="))
+            if key == "worktree" and (own / value).resolve() == marker.parent:
+                return [own]
+    return []
+
+
+def _named_in(file: Path, prefix: str = "") -> Path:
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).strip()).resolve()
+
+
+def _git_files(git: Path) -> Iterator[Path]:
+    yield from (git / name for name in _GIT_FILES)
+    for worktree in git.glob("worktrees/*/"):
+        yield from (worktree / name for name in ("config.worktree", "commondir"))
+    for head in (*git.glob("modules/*/HEAD"), *git.glob("modules/*/*/HEAD")):
+        if head.parent.name != "logs":
+            yield from _git_files(head.parent)

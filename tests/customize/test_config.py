@@ -77,6 +77,7 @@ def test_changes_keep_comments(deepcode, config, suffix, text):
     path = deepcode.write(f"~/.deepcode/settings.{suffix}", text)
     config("set", "permissions.deny", "--add", "Read(b)", "Read(a)")
     assert json.loads(config("get", "permissions.deny").out) == ["Read(a)", "Read(b)"]
+    assert '["Read(a)", "Read(b)"]' in config("get", "permissions").out
     config("unset", "permissions.deny", "Read(b)")
     assert path.read_text() == text
     config("unset", "model")
@@ -142,15 +143,15 @@ def test_the_schema_and_the_reference_follow_the_declarations(config):
 
 
 async def test_browsing_changes_the_session_and_the_file(deepcode):
-    deepcode.answers = ["bash", "bash.maxOutputBytes", (["type"], "x"), (["type"], "500"), "local"]
+    deepcode.answers = ["bash.maxOutputBytes", (["type"], "x"), (["type"], "500"), "local"]
     async with deepcode.session() as session:
         await session.run("/config")
         assert session.ctx.settings["bash.maxOutputBytes"] == 500
-        deepcode.answers += [(["?"], "longer output is cut"), "reset"]
-        await session.run("/config")
+        deepcode.answers += ["bash.maxOutputBytes", "reset"]
+        await session.run("/config bash.")
         assert session.ctx.settings["bash.maxOutputBytes"] == 30_000
     asked = [event.question for event in deepcode.events if isinstance(event, p.Asked)]
-    assert "must be a whole number" in asked[3].text
+    assert "must be a whole number" in asked[2].text
     assert asked[-1].display.rows[-1] == ("500", ".deepcode/settings.local.json")
 
 

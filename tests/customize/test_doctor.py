@@ -85,7 +85,7 @@ def test_privacy_names_the_service_in_use(deepcode):
     provider = {"name": "mine", "baseURL": f"{deepcode.api.url}/relay", "models": ["m"]}
     deepcode.settings(providers=[provider], model="mine")
     text = shown(deepcode, "/privacy-settings")
-    assert provider["baseURL"] in text and "`offline` = `true`" in text
+    assert provider["baseURL"] in text and "`offline` (now `true`)" in text
 
 
 async def test_a_bug_report_holds_no_secret_and_no_conversation(deepcode):

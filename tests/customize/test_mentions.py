@@ -28,6 +28,8 @@ FILES = {"a.py", "src", "src/", "src/a.py", "my file.txt", "文档/说明.md", "
         ("看看@src/a.py的问题，还有@文档/说明.md。", ["src/a.py", "文档/说明.md"]),
         ("对比@a.py和@src/a.py", ["a.py", "src/a.py"]),
         ('@"my file.txt" @my\\ file.txt', ["my file.txt"] * 2),
+        ("@a.py的问题(见上) @src(old)", ["a.py"]),
+        ("@a.py\nclass names are wrong", ["a.py"]),
         ("@c#/x.cs", ["c#/x.cs"]),
         ("@a.py\n@src/a.py\nwhy?", ["a.py", "src/a.py"]),
         ("bob@a.py https://x.dev/@src @src.org @a.pyc @src/nope @ @/", []),

@@ -17,7 +17,8 @@ async def run(ctx: Context, arguments: str) -> Display | str | None:
     key, text = (*re.split(r"\s*=\s*|\s+", arguments.strip(), maxsplit=1), "")[:2]
     if text:
         return _apply(ctx, key, changing.parsed(ctx.app, ctx.settings, key, [text]), "user")
-    keys = sorted(ctx.settings.declared, key=lambda name: (name not in _EVERYDAY, name.lower()))
+    everyday = [name for name in _EVERYDAY if name in ctx.settings.declared]
+    keys = list(dict.fromkeys([*everyday, *sorted(ctx.settings.declared, key=str.lower)]))
     if key in keys:
         keys = [key]
     elif key not in ("", "list"):
@@ -34,32 +35,17 @@ def _matching(ctx: Context, keys: list[str], word: str) -> list[str]:
     return found or [changing.owner(ctx.settings, word).key]
 
 
-async def _pick(ctx: Context, keys: list[str], prefix: str = "") -> Setting | None:
-    """Keys that share their next part, as `sandbox.*` do, are one entry that opens."""
+async def _pick(ctx: Context, keys: list[str]) -> Setting | None:
     settings = ctx.settings
-    if len(keys) == 1:
-        return settings.declared[keys[0]]
-    groups: dict[str, list[str]] = {}
-    for key in keys:
-        head = key.removeprefix(prefix).partition(".")[0]
-        groups.setdefault(key if key in _EVERYDAY else prefix + head, []).append(key)
 
-    def choice(name: str, members: list[str]) -> Choice:
-        if members[1:]:
-            return Choice(name, f"{name}.*", _("{n} settings").format(n=len(members)))
-        value = showing.cell(showing.value_of(settings, members[0]))
-        source = showing.origin(settings, members[0])
-        return Choice(members[0], members[0], f"{value} ({source})".strip())
+    def choice(key: str) -> Choice:
+        value = showing.cell(showing.value_of(settings, key))
+        return Choice(key, key, f"{value} ({showing.origin(settings, key)})".strip())
 
-    search = Choice("?", _("Search"), _("Type a word."), takes_text=True)
-    entries = (*(choice(*group) for group in groups.items()), search)
-    answer = await ctx.ask(Question(_("Which setting?"), entries, _("Settings")))
-    if answer is None:
-        return None
-    name = "".join(answer.choices[:1])
-    if name in ("", search.id):
-        return await _pick(ctx, _matching(ctx, keys, answer.text.strip()))
-    return await _pick(ctx, groups.get(name, [name]), f"{name}.")
+    if keys[1:]:
+        question = Question(_("Which setting?"), tuple(map(choice, keys)), _("Settings"))
+        keys = list(answer.choices) if (answer := await ctx.ask(question)) else []
+    return settings.declared.get("".join(keys[:1]))
 
 
 async def _change(ctx: Context, setting: Setting) -> str | None:
@@ -83,7 +69,7 @@ async def _change(ctx: Context, setting: Setting) -> str | None:
 
 def _question(ctx: Context, setting: Setting, problem: str) -> Question:
     settings, key = ctx.settings, setting.key
-    rows = [(showing.cell(setting.default), _("default"))]
+    rows = [(showing.cell(setting.default) or "-", _("default"))]
     for value, layer in settings.sources(key):
         source = showing.place(settings, layer.path or layer.name)
         rows.append((showing.spelled(redacted(value, setting.secret)), source))

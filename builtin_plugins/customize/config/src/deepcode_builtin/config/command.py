@@ -52,10 +52,8 @@ def list_settings(app: App, everything: bool, as_json: bool) -> None:
     """List the settings in effect, and where each comes from."""
     settings = _effective(app)
     keys = sorted(key for key in settings.declared if everything or settings.sources(key))
-    if as_json:
-        _print_json({key: _entry(settings, key, showing.value_of(settings, key)) for key in keys})
-    elif keys:
-        click.echo(printable(plain_text(showing.table(settings, keys))))
+    if keys or as_json:
+        _print(settings, keys, as_json)
     else:
         click.echo(_("Every setting is at its default. See them with --all."))
     if waiting := ", ".join(dict.fromkeys(key for key, _layer in settings.withheld())):
@@ -69,6 +67,8 @@ def list_settings(app: App, everything: bool, as_json: bool) -> None:
 def get(app: App, key: str, as_json: bool) -> None:
     """Print a value, and on stderr where it comes from."""
     settings = _effective(app)
+    if group := [name for name in settings.declared if name.startswith(f"{key}.")]:
+        return _print(settings, group, as_json)
     name = changing.owner(settings, key).key
     value = Layer("", "", {"setting": showing.value_of(settings, name)}).find(
         f"setting{key.removeprefix(name)}"
@@ -163,6 +163,13 @@ def _effective(app: App) -> Settings:
     for error in settings.errors:
         _remark(f"deepcode: {error}")
     return settings
+
+
+def _print(settings: Settings, keys: list[str], as_json: bool) -> None:
+    if as_json:
+        _print_json({key: _entry(settings, key, showing.value_of(settings, key)) for key in keys})
+    else:
+        click.echo(printable(plain_text(showing.table(settings, keys))))
 
 
 def _entry(settings: Settings, key: str, value: Any) -> dict[str, Any]:

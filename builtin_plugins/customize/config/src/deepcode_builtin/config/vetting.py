@@ -22,7 +22,7 @@ async def vet_rules(app: App, old: Settings, new: Settings) -> None:
     """A session only warns of a malformed rule, and a command line has no session to do that."""
     known = await _rule_warnings(app, old)
     if found := next((t for t in await _rule_warnings(app, new) if t not in known), None):
-        raise DeepCodeError(_FRAMING.sub("", found))
+        raise DeepCodeError(_("Not saved, as {reason}").format(reason=_FRAMING.sub("", found)))
 
 
 def _mistakes(app: App, settings: Settings) -> list[str]:

@@ -47,7 +47,7 @@ async def privacy(ctx: Context, arguments: str) -> Display:
         "cleanupPeriodDays": _("For how many days sessions are kept."),
     }
     lines = [
-        f"- `{key}` = `{json.dumps(ctx.settings[key], ensure_ascii=False)}`: {effect}"
+        f"- `{key}` ({_('now')} `{json.dumps(ctx.settings[key], ensure_ascii=False)}`): {effect}"
         for key, effect in switches.items()
         if key in ctx.settings.declared
     ]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import threading
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -93,18 +94,21 @@ async def complete(ctx: Context, word: str) -> list[Candidate]:
 async def _index(ctx: Context) -> Index:
     """Only the first key waits for the list; later ones use the last while a new one is made."""
     cache, folder, files = _caches.get(ctx), ctx.cwd, ctx.get(Files)
+    unwanted = threading.Event()  # a thread that walked on would hold up the exit
 
     def build() -> tuple[Index, float]:
         began, found = time.monotonic(), []
         for name in islice(files.walk(folder), MAX_FILES):
             found.append(name)
-            if time.monotonic() > began + WALK_SECONDS:
+            if unwanted.is_set() or time.monotonic() > began + WALK_SECONDS:
                 break
         index, now = Index(found), time.monotonic()
         return index, now + max(FRESH_SECONDS, 20 * (now - began))
 
     def rebuilt(older: Index | None) -> _Cache:
-        _caches[ctx] = _Cache(folder, ctx.background(asyncio.to_thread(build)), older)
+        newest = ctx.background(asyncio.to_thread(build))
+        newest.add_done_callback(lambda _: unwanted.set())
+        _caches[ctx] = _Cache(folder, newest, older)
         return _caches[ctx]
 
     if cache is None or cache.folder != folder:

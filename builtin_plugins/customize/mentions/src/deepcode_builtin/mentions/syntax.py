@@ -10,11 +10,12 @@ _CODE = r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|`[^`\n]*`"
 # Only ASCII before the sign makes an e-mail address: Chinese is written without spaces.
 _SIGN = r"(?<![A-Za-z0-9_.%+\-/\\@])@"
 _NAME = rf'"(?P<quoted>[^"\n]{{1,{MAX_NAME_CHARS}}})"|(?P<bare>(?:\\ |\S){{1,{MAX_NAME_CHARS}}})'
-_MENTION = re.compile(rf"{_CODE}|{_SIGN}(?=(?:{_NAME}))", re.DOTALL | re.MULTILINE)
 _LINES = re.compile(r"(?:#L?|:)([0-9]{1,9})(?:-L?([0-9]{1,9}))?")
-_DECORATED = re.compile(
-    r"[\w.]+(?:\(|\s*\n(?:\s*@.*\n){0,20}\s*(?:async|class|def|export|private|public)\s)"
+_DECORATOR = (
+    r"^[ \t]*+@[A-Za-z0-9_.]++(?=\(|\r?\n(?:[ \t]*+@[^\n]*+\n){0,20}"
+    r"[ \t]*+(?:async |export |public )?(?:def|class) \w++ ?[(:{<])"
 )
+_MENTION = re.compile(rf"{_CODE}|{_DECORATOR}|{_SIGN}(?=(?:{_NAME}))", re.DOTALL | re.MULTILINE)
 # Where a name may stop short of the next space: at punctuation, or at a wide character.
 _ENDING = re.compile(r"""(?=[,;:!?)\]}>'"*#]|\.(?![\w./])|\.\.\.|[^\x00-\x7f])|\Z""")
 
@@ -33,7 +34,7 @@ def mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Mention]:
     end = 0
     for match in _MENTION.finditer(text):
         word = match["quoted"] or match["bare"]
-        if not word or match.start() < end or _DECORATED.match(text, match.end()):
+        if not word or match.start() < end:
             continue
         start = match.start("quoted" if match["quoted"] else "bare")
         stops = [found.start() for found in _ENDING.finditer(word) if found.start()]

@@ -14,7 +14,7 @@ from deepcode_builtin.cost import cache
 from deepcode_builtin.cost.ledger import Entry, Ledger
 from deepcode_sdk import Message, Usage
 from deepcode_sdk.cost import Cost, Spend
-from deepcode_sdk.protocol import Asked, Requested, Shown
+from deepcode_sdk.protocol import Asked, Cancel, Delta, Requested, Shown
 from deepcode_sdk.testing import DONE, Say, call
 from deepcode_sdk.text import plain_text
 
@@ -87,6 +87,25 @@ async def test_children_and_side_requests_count_once(deepcode):
         ("Total", "4", "400", "75.0%", "15", "$15.00"),
     )
     assert ledger(deepcode).today().usd == 15
+
+
+def test_a_reply_that_is_given_up_is_estimated_and_counts_against_the_cap(deepcode):
+    priced(deepcode, budget={"dayUsd": 100})
+    run = deepcode.run(Say("Let me see. " * 1_000))
+    assert (run.ended.outcome, len(run.exchanges)) == ("limit", 1)
+    streamed = "".join(delta.text for delta in run.of(Delta))
+    assert ledger(deepcode).today().usd == round(0.3 * len(streamed))
+    assert "Ended early (estimated)" in command(deepcode, "/cost", "--continue")
+
+
+async def test_a_childs_interrupted_reply_is_counted_once_and_a_refusal_not_at_all(deepcode):
+    deepcode.replies[:] = [Say("No.", status=400), Say(LONG, pace=0.01)]
+    async with deepcode.session() as session, session.ctx.spawn() as child:
+        await child.run("Look.")
+        child.ctx.listen(lambda event: isinstance(event, Delta) and child.send(Cancel()))
+        assert (await child.run("Look.")).outcome == "cancelled"
+        await child.idle()
+        assert session.ctx.get(Cost).session().requests == ledger(deepcode).today().requests == 1
 
 
 def test_amounts_are_written_in_the_users_currency(deepcode):

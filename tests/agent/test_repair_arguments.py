@@ -136,6 +136,13 @@ def test_names_are_mended_on_both_sides_of_the_bridge(deepcode, ran, reply):
     assert "[Mended: " in run.told[0]
 
 
+def test_the_names_of_deepseeks_own_harness_are_understood(deepcode):
+    deepcode.write("a.go", "needle")
+    deepcode.write("b.py", "needle")
+    told = deepcode.run(call("grep", pattern="needle", include="*.go")).told[0]
+    assert "a.go" in told and "b.py" not in told
+
+
 def test_a_plugins_call_is_not_mended(deepcode, ran):
     assert deepcode.call("TakeNote", limit="1").is_error
 

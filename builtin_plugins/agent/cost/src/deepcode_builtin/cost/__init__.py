@@ -1,9 +1,24 @@
 """Counts what is spent, and enforces spending caps."""
 
-from deepcode_sdk import Context, Option, Service, Setting, SlashCommand, Subcommand, hookimpl, lazy
+from typing import TYPE_CHECKING, cast
+
+from deepcode_sdk import (
+    Context,
+    Epoch,
+    Option,
+    Service,
+    Setting,
+    SlashCommand,
+    Subcommand,
+    hookimpl,
+    lazy,
+)
 from deepcode_sdk.cost import Cost
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.protocol import Event, Rebased, Requested, TurnStarted
+from deepcode_sdk.protocol import Delta, Event, Rebased, Requested, TurnEnded, TurnStarted
+
+if TYPE_CHECKING:
+    from deepcode_builtin.cost.meter import Meter
 
 _ = translator(__file__)
 
@@ -14,8 +29,7 @@ class Books:
 
 @hookimpl
 def deepcode_services() -> list[Service]:
-    meter = lazy("deepcode_builtin.cost.meter:Meter")
-    return [Service(Books, meter), Service(Cost, lambda ctx: ctx.get(Books))]
+    return [Service(Books, lazy("deepcode_builtin.cost.meter:Meter")), Service(Cost, meter_of)]
 
 
 @hookimpl
@@ -50,15 +64,15 @@ def deepcode_commands() -> list[SlashCommand]:
 
 
 @hookimpl
-async def deepcode_before_request(ctx: Context) -> None:
-    from deepcode_builtin.cost.meter import meter
-
-    await meter(ctx.lineage[-1]).caps.enforce()
+async def deepcode_before_request(ctx: Context, epoch: Epoch, purpose: str) -> None:
+    await meter_of(ctx).admit(epoch, purpose)
 
 
 @hookimpl
 def deepcode_event(ctx: Context, event: Event) -> None:
-    if isinstance(event, (Requested, Rebased, TurnStarted)):
-        from deepcode_builtin.cost.meter import meter
+    if isinstance(event, (Delta, Requested, Rebased, TurnStarted, TurnEnded)):
+        meter_of(ctx).hear(event)
 
-        meter(ctx).hear(event)
+
+def meter_of(ctx: Context) -> "Meter":
+    return cast("Meter", ctx.get(Books))

@@ -23,6 +23,11 @@ def note_change(ctx: Context, reason: str) -> None:
         ctx.log.remember(_CHANGES, list(dict.fromkeys(changes)))
 
 
+def last_size(ctx: Context) -> int:
+    """The input tokens of the last step."""
+    return int(ctx.log.recall(_LAST, {}).get("tokens", 0))
+
+
 def note_step(ctx: Context, usage: Usage) -> None:
     log, now, tokens = ctx.log, round(time.time()), usage.hit + usage.miss
     last, changes = log.recall(_LAST), log.recall(_CHANGES, [])
@@ -31,7 +36,7 @@ def note_step(ctx: Context, usage: Usage) -> None:
         log.remember(_CHANGES, [])
     expected = min(tokens, last["tokens"]) if last else 0
     lost = expected - usage.hit
-    if lost < max(MIN_LOST_TOKENS, MIN_LOST_SHARE * expected):
+    if ctx.parent or lost < max(MIN_LOST_TOKENS, MIN_LOST_SHARE * expected):
         return
     idle = now - last["time"]
     if not (changes or last["hit"] or idle >= IDLE_SECONDS):

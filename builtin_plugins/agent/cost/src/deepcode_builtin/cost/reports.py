@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from deepcode_builtin.cost import cache, money
+from deepcode_builtin.cost import cache, meter_of, money
 from deepcode_builtin.cost.ledger import KEPT_DAYS, Ledger
-from deepcode_builtin.cost.meter import meter
 from deepcode_sdk import Context, DeepCodeError, Display, Settings
 from deepcode_sdk.cost import Spend
 from deepcode_sdk.credentials import Account, Balance
@@ -19,8 +18,13 @@ MAX_PROJECTS_SHOWN = 20
 
 
 async def cost(ctx: Context, arguments: str) -> Display:
-    books = meter(ctx)
-    names = {"main": _("Conversation"), "children": _("Sub-agents"), "side": _("Side requests")}
+    books = meter_of(ctx)
+    names = {
+        "main": _("Conversation"),
+        "children": _("Sub-agents"),
+        "side": _("Side requests"),
+        "estimated": _("Ended early (estimated)"),
+    }
     parts = {f"{names[who]} · {model}": spend for (who, model), spend in books.parts.items()}
     if len(parts) != 1:
         parts[_("Total")] = books.session()

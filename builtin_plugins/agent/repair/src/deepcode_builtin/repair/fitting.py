@@ -12,6 +12,8 @@ from deepcode_sdk import Call, Context, Tool
 MAX_DEPTH = 16
 MAX_NOTES = 5
 _WRAPPERS = ("arguments", "args", "parameters", "params", "input")
+# What DeepSeek's own harness, in which its models were trained, calls the same arguments.
+_SYNONYMS = {"Grep": {"include": "glob"}, "Bash": {"timeoutMs": "timeout"}}
 _TYPES = {"string": str, "boolean": bool, "array": list, "object": dict, "null": type(None)}
 Schema = Mapping[str, Any]
 
@@ -25,7 +27,7 @@ def fitted(ctx: Context, call: Call) -> Call:
             return call
         tool = named[name]
         notes.append(f"the tool is {tool.name}")
-    fitting = _Fitting(tool.spec.parameters, notes)
+    fitting = _Fitting(tool, notes)
     arguments = fitting.fit(fitting.unwrapped(call.arguments), tool.spec.parameters, "", 0)
     if not notes:
         return call
@@ -36,8 +38,9 @@ def fitted(ctx: Context, call: Call) -> Call:
 class _Fitting:
     """Schemas come from any MCP server, so no part of one is trusted to have its proper form."""
 
-    def __init__(self, root: Schema, notes: list[str]) -> None:
-        self._root, self._notes = root, notes
+    def __init__(self, tool: Tool, notes: list[str]) -> None:
+        self._root, self._notes = tool.spec.parameters, notes
+        self._synonyms = _SYNONYMS.get(tool.name, {})
 
     def unwrapped(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         if len(arguments) != 1 or (key := next(iter(arguments))) not in _WRAPPERS:
@@ -81,7 +84,7 @@ class _Fitting:
         properties, members = _part(form, "properties", dict), dict[str, Any]()
         for key, value in given.items():
             if key not in properties and not form.get("additionalProperties"):
-                name = _respelt(key, properties)
+                name = _respelt(self._synonyms.get(key, key), properties)
                 if name and name not in given and name not in members:
                     self._notes.append(f"`{key}` is spelt `{name}`")
                     key = name

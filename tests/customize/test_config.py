@@ -155,6 +155,13 @@ async def test_browsing_changes_the_session_and_the_file(deepcode):
     assert asked[-1].display.rows[-1] == ("500", ".deepcode/settings.local.json")
 
 
+def test_the_value_in_force_is_offered_first(deepcode):
+    deepcode.answers = ["=max", "session"]
+    run = deepcode.run(prompt="/config effortLevel")
+    assert run.of(p.Asked)[0].question.choices[0].label == "high"
+    assert p.Configure("effortLevel", "max") in run.events and not deepcode.path(USER).exists()
+
+
 def test_the_command_takes_a_value_and_lists_with_nobody_there(deepcode):
     deepcode.settings(permissions={"deny": ["Read(a)"]})
     deepcode.run(prompt="/config permissions.deny Bash(git push:*)")

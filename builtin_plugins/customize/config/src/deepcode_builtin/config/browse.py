@@ -78,6 +78,8 @@ def _question(ctx: Context, setting: Setting, problem: str) -> Question:
     if setting.secret:
         return Question(text, title=key, display=display, secret=True)
     offered = [Choice(f"={name}", name) for name in changing.choices(ctx.app, settings, setting)]
+    # The value in force comes first, so that a stray Enter changes nothing.
+    offered.sort(key=lambda choice: choice.label != showing.spelled(settings[key]))
     label = _("Add an item") if setting.kind is list else _("Type a value")
     entries = offered or [Choice("type", label, takes_text=True)]
     if settings.sources(key):

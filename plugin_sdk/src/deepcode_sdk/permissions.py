@@ -46,8 +46,8 @@ class Permissions(Protocol):
         """The working folders, links resolved: the project first, then the added ones."""
 
     def denied_paths(self, access: Literal["read", "write"]) -> Sequence[str]:
-        """What deny rules (and for `read`, `.deepcodeignore`) cover, as absolute glob patterns in
-        which `**` spans folders. A match covers all that is below it."""
+        """What deny rules cover, as absolute glob patterns in which `**` spans folders. A match
+        covers all that is below it. `.deepcodeignore` is left out: builds need what it lists."""
 
     def domains(self, decision: Literal["allow", "deny"]) -> Sequence[str]:
         """The hosts of `WebFetch(domain:…)` rules, as `x.com` or `*.x.com`."""

@@ -88,13 +88,16 @@ def with_stored_trust(app: App, settings: Settings) -> Settings:
 @contextmanager
 def own_change(app: App, settings: Settings) -> Iterator[None]:
     """Wrap a write to the project's files that the user asked for, so that it needs no trust."""
-    from deepcode_sdk.storage import locked
+    from deepcode_sdk.storage import locked, write_atomically
 
     # Another process must not see the change before it is on record.
     with locked(settings.home / "locks" / "trust"):
         before = unaccepted(settings, inventory(app, settings.reread(False)))
         yield
         record(settings, [i for i in inventory(app, settings.reread(False)) if i not in before])
+    ignore = settings.project / ".deepcode" / ".gitignore"
+    if any(ignore.parent.glob("settings.local.*")) and not ignore.exists():
+        write_atomically(ignore, b"/.gitignore\n/settings.local.*\n")
 
 
 def refresh(ctx: Context) -> None:
@@ -107,17 +110,13 @@ def add_to_setting(ctx: Context, key: str, values: Sequence[str], scope: str = "
     """Add to a list at the user's word, in the `session`, `local`, `project` or `user` scope.
     It holds at once, in a folder that is not trusted too."""
     from deepcode_sdk.settings_files import change_setting, settings_file
-    from deepcode_sdk.storage import write_atomically
 
     def extended(old: Sequence[Any] | None) -> list[Any]:
         return [*(old or ()), *(value for value in values if value not in (old or ()))]
 
     if scope != "session":
-        path = settings_file(ctx.settings, scope)
         with own_change(ctx.app, ctx.settings):
-            change_setting(path, key, extended)
-        if scope == "local" and not (ignore := path.with_name(".gitignore")).exists():
-            write_atomically(ignore, b"/.gitignore\n/settings.local.*\n")
+            change_setting(settings_file(ctx.settings, scope), key, extended)
         refresh(ctx)
     if any(value not in ctx.settings[key] for value in values):
         chosen = (old for old, layer in ctx.settings.sources(key) if layer.scope == "session")

@@ -93,6 +93,11 @@ def deepcode_commands() -> list[SlashCommand]:
 
 
 @hookimpl
+def deepcode_session_start(ctx: Context) -> None:
+    ctx.get(Permissions).folders()  # reads the rules, and so reports the malformed ones now
+
+
+@hookimpl
 def deepcode_prompt_sections(ctx: Context) -> list[Section]:
     added = ", ".join(map(str, ctx.get(Permissions).folders()[1:]))
     return [Section("folders", f"Other working folders: {added}", "session")] if added else []

@@ -68,10 +68,10 @@ class RulePolicy:
         for part in parts:
             if rule := book.blocking(book.ignored(), part):
                 return Verdict("deny", f"{rule.source} keeps that file from you.")
-        # In a strong sandbox, a search cannot open what is denied.
-        if (reached := self._reached(denies, parts, book.ignored())) and not (
-            reached[2].kind == "read" and await self._is_confined(call)
-        ):
+        reached = self._reached(denies, parts)
+        if reached and reached[2].kind == "read" and await self._is_confined(call):
+            reached = None  # the sandbox hides the file, so the search may go on
+        if reached := reached or self._reached([], parts, book.ignored()):
             advice = "Use the Grep tool, which skips it, or leave it out."
             reason = f"It would reach {reached[1]}, which {_cited(reached[0])} denies."
             return Verdict("deny", f"{reason} {advice}" if reached[2].kind == "read" else reason)

@@ -31,10 +31,12 @@ def rules_for(book: Rulebook, call: Call, wanting: Sequence[tuple[Part, Act]]) -
 
 
 def _rule_for(book: Rulebook, call: Call, part: Part, act: Act) -> str:
-    if part.spellings and any(act.kind not in ON_FILES for act in part.acts):
+    on_files = all(act.kind in ON_FILES for act in part.acts) and not part.risks
+    if part.spellings and (not on_files or (part.prefix and act.kind in ("write", "delete"))):
         if part.prefix:
             return f"Bash({part.prefix} *)"
-        return "" if re.search(r"[*$`]", part.text) else f"Bash({part.spellings[-1]})"
+        # The same words must mean the same deed: no variables, and no bare `sh` that reads a pipe.
+        return "" if re.search(r"[*$`]|^\S+( -\S*)*$", part.text) else f"Bash({part.spellings[-1]})"
     if act.kind in ON_FILES and act.target:
         return _path_rule(book, act)
     if part.text != call.name:

@@ -50,9 +50,8 @@ class Patterns:
 
     def globs(self) -> Iterator[str]:
         for line in self.lines:
-            if (line := line.strip()) and line[0] not in "#!":
-                anywhere = "" if "/" in line.rstrip("/") else "**/"
-                yield os.path.join(self.folder, anywhere + line.strip("/"))
+            anywhere = "" if "/" in line.rstrip("/") else "**/"
+            yield os.path.join(self.folder, anywhere + line.strip("/"))
 
 
 @lru_cache(maxsize=1024)
@@ -110,6 +109,16 @@ def ignore_patterns(folders: Sequence[str]) -> list[Patterns]:
         for file, text in texts.items()
         if text
     ]
+
+
+def git_ignores(folder: str) -> Callable[[str], bool]:
+    """Whether a repository's top `.gitignore` lists a path, given relative to it."""
+    try:
+        with open(os.path.join(folder, ".gitignore"), encoding="utf-8", errors="replace") as file:
+            lines = file.read().splitlines() if os.path.exists(f"{folder}/.git") else []
+    except OSError:
+        lines = []
+    return _compiled(tuple(lines))
 
 
 def files_below(folder: str, accepts: Callable[[str], bool]) -> Iterator[str]:

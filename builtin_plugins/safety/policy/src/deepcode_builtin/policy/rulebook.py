@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -9,7 +10,7 @@ from typing import Any, Literal, cast
 from deepcode_builtin.policy import paths
 from deepcode_builtin.policy.parts import ON_FILES, Act, Part
 from deepcode_builtin.policy.rules import Rule, parse_rule, split_rules, wildcard
-from deepcode_sdk import Call, Context, Layer, Mode, Settings, Tool
+from deepcode_sdk import Call, Context, Effect, Layer, Mode, Settings, Tool
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, current_mode
 from deepcode_sdk.protocol import Event, TurnEnded
@@ -82,7 +83,9 @@ class Rulebook:
         self._real: dict[str, str] = {}
         self._looked = -_FRESH_SECONDS
         # A child's call is taken apart once, in the child's folder, for every ancestor to judge.
-        self._parts: dict[tuple[str, str], list[Part]] = self._parent._parts if self._parent else {}
+        self._taken: deque[tuple[Effect, list[Part]]] = (
+            self._parent._taken if self._parent else deque(maxlen=REMEMBERED_CALLS)
+        )
         self._inherited = (
             ctx.settings[MODE]
             if ctx.parent and ctx.parent.settings[MODE] == ctx.settings[MODE]
@@ -150,10 +153,10 @@ class Rulebook:
 
     def parts(self, call: Call) -> list[Part]:
         """The call, taken apart."""
-        effects, parts = call.effects, list[Part]()
-        for effect in effects:
+        parts: list[Part] = []
+        for effect in call.effects:
             if effect.kind == "execute":
-                parts += self._line(call.id, effect.target)
+                parts += self._line(effect)
             elif effect.kind == "unknown" and effect.target in EFFECTS:
                 parts.append(Part("", (Act(effect.target),), shadow=True))
             else:
@@ -241,7 +244,7 @@ class Rulebook:
     def denied_paths(self, access: Literal["read", "write"]) -> list[str]:
         tools = ("Read",) if access == "read" else ("Read", "Edit")
         rules = [rule for rule in self.rules("deny") if rule.is_path and rule.tool in tools]
-        patterns = [p for rule in rules for p in self.patterns(rule, True)] + self.ignored()
+        patterns = [p for rule in rules for p in self.patterns(rule, True)]
         above = self._parent.denied_paths(access) if self._parent else []
         return list(dict.fromkeys([*above, *(glob for p in patterns for glob in p.globs())]))
 
@@ -277,13 +280,17 @@ class Rulebook:
         return all(a.kind in quiet or (a.kind == "mcp" and tool and tool.read_only) for a in acts)
 
     def commands(self, line: str) -> list[str] | None:
-        parts = self._line("", line)
+        parts = self._line(Effect("execute", line))
         if any(part.opaque for part in parts):
             return None
         return list(dict.fromkeys(part.text for part in parts if not part.shadow))
 
     def prefixes(self, line: str) -> list[str]:
-        parts = [p for p in self._line("", line) if {*map(self.label, p.acts)} - {*HARMLESS}]
+        parts = [
+            p
+            for p in self._line(Effect("execute", line))
+            if {*map(self.label, p.acts)} - {*HARMLESS}
+        ]
         found = [part.prefix for part in parts if not part.shadow]
         return list(dict.fromkeys(found)) if all(found) else []
 
@@ -300,14 +307,14 @@ class Rulebook:
     def _is_scratch(self, path: str) -> bool:
         return paths.within(path, os.path.realpath(self._ctx.lineage[-1].scratch))
 
-    def _line(self, call_id: str, line: str) -> list[Part]:
+    def _line(self, effect: Effect) -> list[Part]:
         from deepcode_builtin.policy.shell.line import parts_of
 
-        if not call_id or (call_id, line) not in self._parts:
-            if len(self._parts) >= REMEMBERED_CALLS:
-                del self._parts[next(iter(self._parts))]
-            self._parts[call_id, line] = parts_of(line, str(self._ctx.cwd))
-        return self._parts[call_id, line]
+        # By identity: the same words may mean other files the next time.
+        if (parts := next((p for known, p in self._taken if known is effect), None)) is None:
+            parts = parts_of(effect.target, str(self._ctx.cwd))
+            self._taken.append((effect, parts))
+        return parts
 
     def _fits_arguments(self, rule: Rule, call: Call, strict: bool) -> bool:
         if not rule.specifier:
@@ -339,4 +346,6 @@ def subject_of(name: str, subject: str, arguments: Mapping[str, Any]) -> str:
 
 
 def binds(rule: Rule, act: Act) -> bool:
-    return act.kind in ("write", "delete") or (act.kind == "read" and rule.tool == "Read")
+    if act.kind == "delete":  # people ignore `dist/`, and still want it cleaned
+        return rule.text != paths.IGNORE_FILE
+    return act.kind == "write" or (act.kind == "read" and rule.tool == "Read")

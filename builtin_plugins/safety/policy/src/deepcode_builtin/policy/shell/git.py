@@ -56,7 +56,7 @@ def acts_of_git(words: Sequence[str], cwd: str) -> list[Act]:
     plain = options.only("-C -P --no-pager --no-optional-locks") and not _in_bare_repository(cwd)
     if runs or not plain or not (given.known or name == "commit"):
         acts.append(UNKNOWN)
-    if _only_looks(name, given):
+    if _only_looks(name, given, rest[1:]):
         return [*acts, Act("query-git-log"), *_named_files(name, rest[1:], cwd)]
     if name in _REMOTE:
         acts.append(Act("network"))
@@ -70,7 +70,7 @@ def acts_of_git(words: Sequence[str], cwd: str) -> list[Act]:
     return acts
 
 
-def _only_looks(name: str, given: Arguments) -> bool:
+def _only_looks(name: str, given: Arguments, words: Sequence[str]) -> bool:
     first = given.operands[0] if given.operands else ""
     if name in ("branch", "tag"):
         return given.only(f"{_REF_FLAGS} --no-color") and (not first or given.has("-l --list"))
@@ -79,7 +79,7 @@ def _only_looks(name: str, given: Arguments) -> bool:
             len(given.operands) < 2 and first != "edit"
         )
         return given.only(_CONFIG_READS) and reads
-    return name in _QUERIES or first in _QUERY_FORMS.get(name, ())
+    return name in _QUERIES or (first in _QUERY_FORMS.get(name, ()) and first in ("", *words[:1]))
 
 
 def _named_files(name: str, words: Sequence[str], cwd: str) -> list[Act]:

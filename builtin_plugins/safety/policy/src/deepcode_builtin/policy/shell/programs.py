@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from deepcode_builtin.policy.parts import UNKNOWN, Act, everything
+from deepcode_builtin.policy.paths import git_ignores
 from deepcode_builtin.policy.shell.words import Arguments, Found, Unknown, on_file
 
 
@@ -172,7 +174,7 @@ def _reader(name: str, words: Sequence[str], cwd: str) -> list[Act]:
         unsafe |= not given.only("-F -v") or any(map(_AWK_UNSAFE.search, scripts))
     elif name == "jq":
         unsafe |= any(re.search(r"(?<![.\w])(env|import|include)\b|\$ENV", word) for word in words)
-    below = _reach(name, given)
+    below = _reach(name, given, cwd, files in ([], ["."]))
     if not files and (below or name in ("ls", "tree", "du", "fd")):
         files = ["."]
     texts = reader.text.split()
@@ -182,14 +184,23 @@ def _reader(name: str, words: Sequence[str], cwd: str) -> list[Act]:
     return [*acts, UNKNOWN] if unsafe else acts
 
 
-def _reach(name: str, given: Arguments) -> Callable[[str], bool] | None:
+def _reach(name: str, given: Arguments, cwd: str, at_top: bool) -> Callable[[str], bool] | None:
     """Which files below a folder a search would open."""
     if name == "diff":
         return everything
     if name == "rg":
-        if given.has("-u -. -g --hidden --glob --iglob --unrestricted"):
+        if given.has("-u -. --hidden --unrestricted --no-ignore --no-ignore-vcs"):
             return everything
-        return lambda path: "/." not in f"/{path}"
+        # A glob brings back the hidden and ignored files that it names.
+        globs = [glob.rpartition("/")[2].lower() for glob in given.values("-g --glob --iglob")]
+        globs = ["*" if "{" in glob else glob for glob in globs]
+        ignores = cache(lambda: git_ignores(cwd))
+
+        def searches(path: str) -> bool:
+            named = any(fnmatchcase(part.lower(), g) for part in path.split("/") for g in globs)
+            return named or not ("/." in f"/{path}" or (at_top and ignores()(path)))
+
+        return searches
     if not name.endswith("grep") or not given.has("-r -R -d --recursive --dereference-recursive"):
         return None
     only, files, folders = (

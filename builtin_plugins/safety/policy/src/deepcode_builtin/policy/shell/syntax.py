@@ -21,7 +21,7 @@ MAX_LOOP_VALUES = 200
 _GAP = re.compile(rb"(?:\\\n)*[ \t](?:[ \t]|\\\n)*")
 _HIDDEN = re.compile(r"`|\$[({\[]")
 _PLAIN_EXPANSION = re.compile(r"\$\{#?\w+(?:(?::?[-+?]|[#%/^,])[^`]*|:\d+(?::\d+)?)?\}")
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _GROUPS = (
     *("program", "pipeline", "compound_statement", "do_group", "negated_command", "subshell"),
@@ -56,7 +56,7 @@ def parse(line: str, cwd: str) -> tuple[list[Command], bool]:
         walk.statement(root, frozenset([cwd]))
     except (Unclear, RecursionError):
         return walk.commands, False
-    return walk.commands, walk.clear and not root.has_error and not walk.has_stray_space(root)
+    return walk.commands, walk.clear and not root.has_error and not walk.misreads(root)
 
 
 @cache
@@ -72,12 +72,17 @@ class _Walk:
         self._feeder: Command | None = None
         self._steps = 0
 
-    def has_stray_space(self, root: Node) -> bool:
+    def misreads(self, root: Node) -> bool:
         """The grammar skips some characters that are part of a word to the shell."""
         for match in re.finditer(rb"[\0\r\v\f]|\\[ \t]|(?<=[^\s|&;])\\\n(?=\S)", self.source):
             node = root.descendant_for_byte_range(match.start(), match.end())
             kinds = ("raw_string", "string", "string_content", "word", "comment", "heredoc_body")
             if node is None or node.type not in (*kinds, "heredoc_content", "regex"):
+                return True
+        # It also starts a comment in the middle of a word.
+        for match in re.finditer(rb"(?<=[^\s;&|(])#|(?<=\\.)#", self.source, re.DOTALL):
+            node = root.descendant_for_byte_range(match.start(), match.end())
+            if node and node.type == "comment" and node.start_byte == match.start():
                 return True
         return False
 
@@ -193,6 +198,7 @@ class _Walk:
                 operator = next(child.type for child in node.children if not child.is_named)
                 for target in node.children_by_field_name("destination")[:1]:
                     self.clear &= target.start_point.row == node.start_point.row
+                    self.clear &= not operator.endswith("-")
                     redirects.append((operator, self._word(target, here)))
             elif node.type == "heredoc_redirect":
                 later += self._heredoc(node, here)
@@ -281,16 +287,24 @@ class _Walk:
             self._compound(node, [c for c in node.named_children if c.type != "comment"], here)
             if kind == "process_substitution":
                 return Word(raw, "/dev/stdin")
+            if re.fullmatch(r"\$\(git merge-base( \w[\w./~^-]*)+\)", raw):
+                return Word(raw, "COMMIT")
             return self._variable("PWD" if raw in ("$(pwd)", "`pwd`") else "", raw, here, in_string)
         if kind in ("simple_expansion", "expansion", "arithmetic_expansion"):
-            sum_only = re.fullmatch(r"\$\(\([\d\s()*/%+-]*\)\)", raw)
-            plain = kind == "simple_expansion" or sum_only or _PLAIN_EXPANSION.fullmatch(raw)
+            self.clear &= kind != "expansion" or raw.count("}") <= raw.count("${")
+            sum_only = re.fullmatch(r"\$\(\([\d\s()*/%+-]*\)\)", raw.strip())
+            plain = (
+                kind == "simple_expansion" or sum_only or _PLAIN_EXPANSION.fullmatch(raw.strip())
+            )
             if not plain or _SECRET.search(raw):
                 self._odd(node, here)
             else:
                 for child in node.named_children:
                     self._word(child, here, in_string)
             return self._variable(raw.strip().strip("${}"), raw, here, in_string)
+        if kind in ("file_redirect", "heredoc_redirect"):  # as in `$(<file)`
+            self._simple([node], here)
+            return Word(raw, quoted(raw), False)
         if kind in ("command", "list", "pipeline", "redirected_statement", "subshell", "do_group"):
             self.statement(node, here)
             return Word(raw, quoted(raw), False)
@@ -310,8 +324,7 @@ class _Walk:
                 pattern += quoted(re.sub(r'\\([$`"\\])|\\\n', r"\1", text))
             else:
                 pattern += text.replace("\\\n", "")
-                if node.type in ("word", "concatenation"):
-                    self.clear &= not re.search(r"[\n;&|<>'\"]", re.sub(r"(?s)\\.", "", text))
+                self.clear &= not re.search(_breaks(node), re.sub(r"(?s)\\.", "", text))
             if child:
                 word = self._word(child, here, in_string or string)
                 pattern, known, position = (
@@ -338,6 +351,16 @@ class _Walk:
 
     def _text(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+
+
+def _breaks(node: Node) -> str:
+    """What the shell would not take as part of this node's unquoted text."""
+    holder = node.parent.type if node.parent else ""
+    if node.type not in ("word", "concatenation", "regex", "extglob_pattern"):
+        return r"[<>]\("
+    if node.type == "regex" and holder == "binary_expression":
+        return r"[\n;&<>]|\s\]"
+    return r"[\n;&|<>'\"]" if holder == "expansion" else r"[ \t\n;&|<>'\"]"
 
 
 def _destination(words: Sequence[Word], cwd: str) -> str:

@@ -74,7 +74,7 @@ def on_file(
     """The act of a command on the file that one of its arguments names."""
     if isinstance(name, Unknown) or not (cwd or name.startswith("/")):
         return [Act(kind)]
-    if name == "-" or (kind != "delete" and _DEVICES.fullmatch(name)):
+    if (name == "-" and kind == "read") or (kind != "delete" and _DEVICES.fullmatch(name)):
         return []
     if name.startswith(("/dev/tcp/", "/dev/udp/")):
         return [Act("network", name.split("/")[3])]

@@ -18,6 +18,7 @@ from deepcode_builtin.sandbox import restrict
 from deepcode_sdk.protocol import Asked, Notice, Shown
 from deepcode_sdk.sandbox import Profile, Sandbox
 from deepcode_sdk.shell import Command, Shell, script
+from deepcode_sdk.testing import call
 
 BYPASS = ("--permission-mode", "bypassPermissions")
 GIT = "git -c user.name=a -c user.email=a@b"
@@ -155,6 +156,19 @@ def test_a_forged_git_file_opens_nothing(box, deepcode):
     assert not deepcode.path("~/other/.git/planted").exists()
 
 
+def test_the_user_can_make_gits_config_writable(strong):
+    strong.configure(filesystem={"allowWrite": [".git/config"]})
+    strong("git init -q")
+    assert strong("git remote add origin there && git remote") == "origin"
+
+
+def test_git_cannot_be_pointed_at_another_config(box, deepcode):
+    box("git init -q")
+    box("echo ../elsewhere >.git/commondir")
+    assert not deepcode.path(".git/commondir").exists()
+    assert any("commondir" in event.text for event in deepcode.events if isinstance(event, Notice))
+
+
 def test_pip_installs_from_the_users_own_index(box, deepcode, site, tmp_path, names):
     with zipfile.ZipFile(tmp_path / "site/tiny-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("tiny.py", "print('installed')")
@@ -267,11 +281,25 @@ def test_tmp_is_private_and_still_meets_the_file_tools(strong, deepcode):
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as real:
         print("echo from the real one", file=real, flush=True)
         assert Path(real.name).name not in strong("ls /tmp")
-        assert strong(f"sh {real.name} | tee {real.name}.out") == "from the real one"
+        assert "real one\n[/tmp is private" in strong(f"sh {real.name} | tee {real.name}.out")
         assert not os.path.exists(f"{real.name}.out")
         assert "from the real one" in deepcode.call("Read", file_path=f"{real.name}.out").text
-    strong("mkdir /tmp/work && cd /tmp/work && touch inside")
-    assert strong("ls") == "inside"
+    name = os.urandom(8).hex()
+    strong(f"mkdir /tmp/{name} && cd /tmp/{name} && touch inside")
+    deepcode.call("Write", file_path=f"/tmp/{name}/written", content="")
+    assert strong("ls") == "inside\nwritten"
+
+
+def test_a_folder_that_write_made_in_tmp_is_writable_and_no_other(box, deepcode):
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as old,
+        tempfile.TemporaryDirectory(dir="/tmp") as new,
+    ):
+        os.rmdir(new)
+        for folder in old, new:
+            deepcode.call("Write", file_path=f"{folder}/a", content="seen")
+            assert box(f"cat {folder}/a; touch {folder}/b").startswith("seen")
+        assert (os.listdir(old), sorted(os.listdir(new))) == (["a"], ["a", "b"])
 
 
 def test_leaving_the_sandbox_asks_in_every_mode(box, deepcode):
@@ -283,6 +311,32 @@ def test_leaving_the_sandbox_asks_in_every_mode(box, deepcode):
     box.configure(allowUnsandboxedCommands=False)
     deepcode.open(*BYPASS)
     assert "allowUnsandboxedCommands" in leave() and len(questions(deepcode)) == 1
+
+
+def test_one_approval_can_exclude_a_command_for_good(box, deepcode):
+    def always_outside(question):
+        return next(choice.id for choice in question.choices if "outside" in choice.label)
+
+    deepcode.answers = [always_outside]
+    box("touch ~/first", dangerouslyDisableSandbox=True)
+    deepcode.open(*BYPASS)
+    box("touch ~/second")
+    assert deepcode.path("~/second").exists() and len(questions(deepcode)) == 1
+
+
+def test_only_a_strong_sandbox_saves_the_approval(box, deepcode):
+    box.configure(autoAllowBashIfSandboxed=True)
+    deepcode.write("build.sh", "echo built")
+    deepcode.open()
+    assert (box("sh build.sh") == "built") == (box.backend == "bubblewrap")
+
+
+async def test_a_child_session_shares_the_sandbox_and_cannot_leave_it(box, deepcode):
+    async with deepcode.session(*BYPASS) as session:
+        await session.ctx.call("Bash", {"command": "echo shared >$TMPDIR/a"})
+        async with session.ctx.spawn({"sandbox.enabled": False}) as child:
+            result = await child.ctx.call("Bash", {"command": "cat $TMPDIR/a; touch ~/out"})
+    assert result.text.startswith("shared") and not deepcode.path("~/out").exists()
 
 
 def test_an_excluded_command_runs_outside_but_takes_nothing_along(box, deepcode):
@@ -347,3 +401,19 @@ def test_a_session_with_no_command_sets_nothing_up(deepcode, monkeypatch):
     monkeypatch.setenv("PYTHONVERBOSE", "1")
     imported = deepcode.cli("-p", "Hello.").stderr
     assert "deepcode_builtin.sandbox" in imported and "sandbox.service" not in imported
+
+
+@pytest.mark.skipif(not works("bubblewrap"), reason="needs user namespaces")
+def test_it_holds_as_root_and_as_an_ordinary_user(box, deepcode, site):
+    """Whichever of the two runs the other tests, this one runs as the other."""
+    user = 1000 if os.getuid() == 0 else 0
+    box.configure(network={"allowedDomains": [f"localhost:{site}"]})
+    deepcode.write("~/.ssh/id_rsa", "hunter2")
+    command = f"id -u; curl -s localhost:{site}; touch made ~/out; cat ~/.ssh/id_rsa"
+    deepcode.replies = [call("Bash", command=command)]
+    become = ["unshare", f"--map-user={user}", f"--map-group={user}"]
+    argv = [*become, sys.executable, "-m", "deepcode", "-p", "Go.", *BYPASS]
+    subprocess.run(argv, cwd=deepcode.project, stdin=subprocess.DEVNULL, check=True)
+    told = deepcode.api.log[-1].news
+    assert told.startswith(f"{user}\nfrom the host") and "hunter2" not in told
+    assert deepcode.path("made").exists() and not deepcode.path("~/out").exists()

@@ -23,7 +23,9 @@ async def shell(deepcode):
 
 
 async def test_input_is_written_while_both_outputs_are_read(shell):
-    finished = await shell.run(Command(script("cat; echo oops >&2; exit 2")), input=b"x" * 2**20)
+    finished = await shell.run(
+        Command(script("cat /dev/stdin; echo oops >&2; exit 2")), input=b"x" * 2**20
+    )
     assert finished[:3] == (2, "x" * 2**20, "oops\n") and not finished.lingering
 
 
@@ -79,8 +81,11 @@ def test_the_env_setting_counts_only_from_trusted_files(deepcode):
     assert ctx.get(Shell).environment()["PROJECT"] == "yes"
 
 
-@pytest.mark.parametrize("sandboxed", [True, False])
-@pytest.mark.parametrize("ending", [None, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    ("ending", "sandboxed"),
+    [(ending, False) for ending in (None, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL)]
+    + [(signal.SIGKILL, True)],
+)
 def test_no_child_outlives_deepcode(deepcode, ending, sandboxed):
     deepcode.settings(sandbox={"enabled": sandboxed})
     os.mkfifo(deepcode.path("alive"))

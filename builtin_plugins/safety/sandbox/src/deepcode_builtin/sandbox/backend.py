@@ -44,6 +44,10 @@ class Backend(ABC):
         self.proxy_port = 0
         self._proxy: asyncio.Server | None = None
 
+    @property
+    def alive(self) -> bool:
+        return True
+
     @abstractmethod
     async def open(self) -> None:
         """Get ready, or raise `Unavailable`."""

@@ -24,7 +24,7 @@ from deepcode_builtin.sandbox.layout import Layout
 from deepcode_builtin.sandbox.loopback import Loopback, Network
 from deepcode_builtin.sandbox.private_tmp import TMP, PrivateTmp
 from deepcode_builtin.sandbox.rules import Rule, rules, settle
-from deepcode_sdk import Context, DeepCodeError
+from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Command, Process, Shell
 
@@ -45,11 +45,15 @@ class Bubblewrap(Backend):
 
     def __init__(self, ctx: Context, hosts: Hosts) -> None:
         super().__init__(ctx, hosts)
-        self._private = PrivateTmp(self.tmp)
+        self._private, self._tmp_is_private = PrivateTmp(self.tmp), False
         self._channel, self._far_end = socket.socketpair()
         self._holder: Process | None = None
         self._loopback: Loopback | None = None
         self._watcher: asyncio.Future[None] | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._holder is not None and self._holder.code is None
 
     async def open(self) -> None:
         self._bwrap, self._nsenter = self._program("bwrap"), self._program("nsenter")
@@ -73,8 +77,6 @@ class Bubblewrap(Backend):
         await self.serve_proxy(self._socket)
 
     def confined(self, command: Command, layout: Layout) -> Command:
-        if self._holder and self._holder.code is not None:
-            raise DeepCodeError("The sandbox was killed. Restart DeepCode with --continue.")
         argv = [self._nsenter, f"--target={self._pid}", "--preserve-credentials"]
         argv += ["--user", "--net", "--pid", "--mount", "--", self._bwrap, *_NO_PRIVILEGES]
         argv += ["--unshare-ipc", *self._mounts(layout), "--chdir", str(command.cwd)]
@@ -88,6 +90,9 @@ class Bubblewrap(Backend):
             inside = Network(self._socket, self._pid)
             self._loopback = Loopback(inside, self.proxy_port, self.relay, self.hosts)
         await self.published()
+        self._tmp_is_private = not _writes_real_tmp(layout)
+        if not self._tmp_is_private:
+            return layout
         programs = self.ctx.get(Shell).environment().get("PATH", "").split(os.pathsep)
         needed = [Path.home(), self.ctx.home, *map(Path, (sys.prefix, *programs))]
         needed += [rule.path for rule in layout.rules if rule.access == "write"]
@@ -95,7 +100,7 @@ class Bubblewrap(Backend):
         return layout._replace(rules=[*layout.rules, *shown])
 
     async def published(self) -> Sequence[int]:
-        if self._loopback is None:
+        if self._loopback is None or not self.alive:
             return ()
         await self._loopback.refresh(self.ctx.settings["sandbox.network.allowLocalBinding"])
         if self._watcher is None or self._watcher.done():
@@ -103,7 +108,7 @@ class Bubblewrap(Backend):
         return self._loopback.published
 
     def outside(self, path: Path) -> Path:
-        return self._private.outside(path)
+        return self._private.outside(path) if self._tmp_is_private else path
 
     async def aclose(self) -> None:
         if self._loopback:
@@ -139,7 +144,7 @@ class Bubblewrap(Backend):
 
     def _mounts(self, layout: Layout) -> Iterator[str]:
         given = [*layout.rules, *_socket_rules(layout)]
-        if not any(rule.access == "write" and TMP.is_relative_to(rule.path) for rule in given):
+        if not _writes_real_tmp(layout):
             given.append(Rule(TMP, "hide"))
         settled = dict(settle(given))
         if layout.isolated:
@@ -166,6 +171,10 @@ class Bubblewrap(Backend):
                 yield str(path)
         for path in [*emptied, _ROOT] if layout.isolated else emptied:
             yield from ("--remount-ro", str(path))
+
+
+def _writes_real_tmp(layout: Layout) -> bool:
+    return any(access == "write" and TMP.is_relative_to(path) for path, access in layout.rules)
 
 
 def _socket_rules(layout: Layout) -> list[Rule]:

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from deepcode_builtin.sandbox.backend import Backend
-from deepcode_builtin.sandbox.layout import Layout
+from deepcode_builtin.sandbox.layout import GIT_FILES, Layout
 from deepcode_builtin.sandbox.rules import settle
 from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
@@ -43,11 +44,20 @@ class Enclosure:
             way_out = " If that is the cause and there is no way within it, run it again with "
             way_out += "dangerouslyDisableSandbox."
             notes.append(f"This ran in a sandbox, where {walls}.{way_out if may_leave else ''}")
+        if self._backend.name == "bubblewrap":
+            notes += self._peculiarities()
         ports = await self._backend.published()
         if ports and finished.lingering:
             notes.append(f"The user can open {', '.join(f'localhost:{p}' for p in ports[:10])}")
-        self._warn_of_new_settings()
+        self._warn_of_new_git_files()
         return notes
+
+    def _peculiarities(self) -> Iterator[str]:
+        if re.search(r"\b(?:lsof|fuser)\b", self._text):
+            yield "In the sandbox lsof and fuser miss earlier calls' processes. Use ps or pkill."
+        written = re.search(r"(?:>|-o|tee) *(/tmp/[\w./-]+)", self._text)
+        if written and (private := self.outside(Path(written[1]))) != Path(written[1]):
+            yield f"/tmp is private and ends with the session. For the user that file is {private}"
 
     def _walls(self, output: str) -> Iterator[str]:
         def says(pattern: str) -> bool:
@@ -65,13 +75,12 @@ class Enclosure:
                 yield f"{', '.join(named[:5])} is hidden on purpose"
         yield from (wall for pattern, wall in _WALLS.items() if says(pattern))
 
-    def _warn_of_new_settings(self) -> None:
-        """A path that does not exist cannot be made read-only. Trust guards DeepCode's own."""
+    def _warn_of_new_git_files(self) -> None:
+        """A path that does not exist cannot be made read-only. Trust guards the agent's own."""
         for path in self._layout.absent:
-            if _is_gits(path) and os.path.lexists(path):
+            if path.name in GIT_FILES and os.path.lexists(path):
+                if path.name == "commondir":  # it would have git read a config from anywhere
+                    with suppress(OSError):
+                        path = path.replace(path.with_suffix(f".blocked-{os.urandom(4).hex()}"))
                 text = _("A command made {path}, which can make git run programs. Look at it.")
                 self._ctx.notify(text.format(path=path), "warning")
-
-
-def _is_gits(path: Path) -> bool:
-    return not path.name.startswith(".")

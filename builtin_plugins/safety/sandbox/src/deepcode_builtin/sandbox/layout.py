@@ -15,6 +15,7 @@ from deepcode_sdk.sandbox import Profile
 
 _ = translator(__file__)
 
+OWN_TMP_FOLDERS = "sandbox.tmp"
 # In the home folder.
 _KEYS = (
     *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".password-store", ".vault-token"),
@@ -32,7 +33,7 @@ _START_UP = (
 )
 # What DeepCode or git would later run outside the sandbox.
 _AGENT_FILES = (".deepcode", ".claude", ".mcp.json")
-_GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
+GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
 _GENERATED = (".venv", "venv", "node_modules", "__pycache__", "target", "build", "dist")
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt/homebrew", "/nix/store"),
@@ -86,12 +87,15 @@ def for_session(ctx: Context, cache: Path) -> Layout:
     forbidden = rules("protect", paths("denyWrite") + denied("write"))
     writable = rules("write", [*folders, *repositories, *granted("allowWrite")])
     writable += rules("write", [path for path in worktrees if path.resolve() == path])
+    scratch = [Path(path) for path in ctx.lineage[-1].log.recall(OWN_TMP_FOLDERS, [])]
+    writable += rules("write", [p for p in scratch if p.is_dir() and not p.is_symlink()])
+    protected = rules("protect", [*guarded, *pointers, ctx.home, *(home / n for n in _START_UP)])
     opened = {rule.path for rule in (*revealed, *writable)}
     return Layout(
         [
             *(rule for rule in _keys() if rule.path not in opened),
             *rules("hide", [*_own_keys(ctx), *paths("denyRead"), *denied("read")]),
-            *rules("protect", [*guarded, *pointers, ctx.home, *(home / n for n in _START_UP)]),
+            *(rule for rule in protected if rule._replace(access="write") not in writable),
             *(w for w in writable if not any(w.path.is_relative_to(f.path) for f in forbidden)),
             *rules("write", [cache]),
             *rules("reveal", folders),
@@ -157,7 +161,7 @@ def _named_in(file: Path, prefix: str = "") -> Path:
 
 
 def _git_files(git: Path) -> Iterator[Path]:
-    yield from (git / name for name in _GIT_FILES)
+    yield from (git / name for name in GIT_FILES)
     for worktree in git.glob("worktrees/*/"):
         yield from (worktree / name for name in ("config.worktree", "commondir"))
     for head in (*git.glob("modules/*/HEAD"), *git.glob("modules/*/*/HEAD")):

@@ -36,7 +36,6 @@ _CACHES = {
     "UV_CACHE_DIR": "uv",
     "npm_config_cache": "npm",
     "NPM_CONFIG_CACHE": "npm",
-    "npm_config_devdir": "node-gyp",
     "PNPM_HOME": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",

@@ -20,10 +20,10 @@ class PrivateTmp:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._shown: set[str] = set()
+        self._shown = {entry(folder)} - {""}
 
     def share(self, text: str, needed: Iterable[Path], settled: Sequence[Rule]) -> list[Rule]:
-        self._shown.update(filter(None, map(_entry, needed)))
+        self._shown.update(filter(None, map(entry, needed)))
         for name in set(_MENTION.findall(text)) - self._shown - {".", ".."}:
             with suppress(OSError):
                 if access_at(TMP / name, settled) != "hide":
@@ -32,11 +32,12 @@ class PrivateTmp:
         return [Rule(path, "reveal") for path in folders if path.is_dir() and not path.is_symlink()]
 
     def outside(self, path: Path) -> Path:
-        """The private file at `path`, unless the real /tmp has one that is as new."""
-        if not path.is_relative_to(TMP) or ".." in path.parts or _entry(path) in self._shown:
+        """Where a path is for commands: in a folder of theirs, or wherever the file is newer."""
+        if not path.is_relative_to(TMP) or ".." in path.parts or entry(path) in self._shown:
             return path
         private = self._folder / path.relative_to(TMP)
-        return private if path == TMP or _changed(private) > _changed(path) else path
+        theirs = os.path.isdir(self._folder / entry(path))
+        return private if theirs or _changed(private) > _changed(path) else path
 
     def _bring(self, name: str) -> None:
         real, private = TMP / name, self._folder / name
@@ -53,7 +54,8 @@ class PrivateTmp:
                 os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _entry(path: Path) -> str:
+def entry(path: Path) -> str:
+    """The name in /tmp that a path lies under, if any."""
     return path.parts[2] if TMP in path.parents else ""
 
 

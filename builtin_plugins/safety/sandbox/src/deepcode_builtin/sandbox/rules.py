@@ -40,7 +40,12 @@ def settle(given: Iterable[Rule]) -> list[Rule]:
     them from being renamed: the next command would find the path unguarded.
     """
     settled: dict[Path, Access] = {}
+    hidden: set[Path] = set()
     for path, access in sorted(given, key=lambda r: (r.path, _STRICTEST_FIRST.index(r.access))):
+        if path in hidden:
+            continue
+        if access == "hide":
+            hidden.add(path)
         parent = next((folder for folder in (path, *path.parents) if folder in settled), None)
         above = settled[parent] if parent else "reveal"
         changes = {"protect": above == "write", "reveal": above == "hide"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from deepcode_builtin.sandbox.backend import Backend, Unavailable
 from deepcode_builtin.sandbox.layout import Layout
-from deepcode_builtin.sandbox.rules import Rule, settle
+from deepcode_builtin.sandbox.rules import settle
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Command, Shell
 
@@ -60,9 +60,7 @@ def profile(layout: Layout, tmp: Path, proxy_port: int, binding: bool) -> str:
     lines += [f'(allow mach-lookup (global-name "com.apple.{name}"))' for name in _SERVICES]
     lines += [_FILE_RULES[access].format(_path("subpath", path)) for path, access in settled]
     lines += [f"(deny file-write-unlink {_path('literal', p)})" for p, a in settled if a == "write"]
-    if not layout.isolated:
-        absent = [Rule(path, "protect") for path in layout.absent]
-        lines += [_FILE_RULES[access].format(_path("subpath", path)) for path, access in absent]
+    lines += [_FILE_RULES["protect"].format(_path("subpath", path)) for path in layout.absent]
     lines += [_DEVICES, f'(allow network-outbound (remote ip "localhost:{proxy_port}"))']
     if binding and not layout.isolated:
         lines.append('(allow network-bind network-inbound (local ip "localhost:*"))')

@@ -1,6 +1,7 @@
 """The `Sandbox` service."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Mapping
 from functools import cached_property
@@ -15,6 +16,7 @@ from deepcode_builtin.sandbox.backend import Backend, Unavailable
 from deepcode_builtin.sandbox.enclosure import Enclosure
 from deepcode_builtin.sandbox.exclusions import excluded
 from deepcode_builtin.sandbox.hosts import Hosts, SessionHosts
+from deepcode_builtin.sandbox.private_tmp import TMP, entry
 from deepcode_sdk import Call, Context, DeepCodeError, ToolError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
@@ -39,7 +41,7 @@ class SessionSandbox:
         self.opened: Backend | None = None
         self.problems: dict[str, str] = {}
         self._backends: list[Backend] = []
-        self._opening = asyncio.Lock()
+        self._opening, self._told = asyncio.Lock(), False
 
     @cached_property
     def hosts(self) -> SessionHosts:
@@ -55,6 +57,10 @@ class SessionSandbox:
             return None
         root = self.root
         async with root._opening:
+            if root.opened and not root.opened.alive:
+                root._backends.remove(root.opened)
+                await root.opened.aclose()
+                root.opened = None
             root.opened = root.opened or await root._open(root.hosts)
         return root.opened
 
@@ -105,6 +111,9 @@ class SessionSandbox:
                 raise ToolError("Not run: no sandbox is available. See: deepcode doctor")
             warning = _("No sandbox is available, so commands run unconfined. See: deepcode doctor")
             ctx.notify(warning, "warning")
+        elif backend and backend.strength == "weak" and ctx.interactive and not self.root._told:
+            self.root._told = True
+            ctx.notify(_("Commands run in Landlock, the weaker sandbox.") + " (/sandbox)")
         return backend
 
     async def _open(self, hosts: Hosts) -> Backend | None:
@@ -127,12 +136,16 @@ class SessionSandbox:
 
 
 def follow_into_tmp(ctx: Context, call: Call) -> Call | None:
-    """Point a file tool at the private /tmp, if a command has left the file there."""
-    sandbox = ctx.find(Sandbox) if call.name in _FILE_TOOLS else None
-    if not isinstance(sandbox, SessionSandbox) or not (backend := sandbox.root.opened):
+    """Point a file tool at the private /tmp if the file is there, and let commands write to a
+    folder that Write is about to make in the real one."""
+    root, key = ctx.lineage[-1], "file_path" if "file_path" in call.arguments else "path"
+    sandbox, path = root.find(Sandbox), Path(str(call.arguments[key]))
+    if call.name not in _FILE_TOOLS or not isinstance(sandbox, SessionSandbox):
         return None
-    key = "file_path" if "file_path" in call.arguments else "path"
-    path = Path(str(call.arguments[key]))
-    if (private := backend.outside(path)) == path:
-        return None
-    return evolve(call, arguments={**call.arguments, key: str(private)})
+    if sandbox.opened and (private := sandbox.opened.outside(path)) != path:
+        return evolve(call, arguments={**call.arguments, key: str(private)})
+    folder = TMP / entry(path)
+    if call.name == "Write" and folder != path and not os.path.lexists(folder):
+        known = root.log.recall(layout.OWN_TMP_FOLDERS, [])
+        root.log.remember(layout.OWN_TMP_FOLDERS, sorted({*known, str(folder)}))
+    return None

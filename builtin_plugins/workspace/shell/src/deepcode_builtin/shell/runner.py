@@ -12,7 +12,7 @@ from deepcode_builtin.shell.watchdog import Watchdog
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.shell import Command, Finished
 
-DRAIN_SECONDS = 0.2
+DRAIN_ROUNDS, DRAIN_SECONDS = 10, 0.02
 LIVE_SECONDS = 0.1
 EOF_SECONDS = 0.2
 _GROUP_POLL_SECONDS = 1
@@ -77,10 +77,12 @@ class Runner:
         finally:
             if stopped or child.code is None:
                 await child.stop()
-        _, open_pipes = await asyncio.wait(readers, timeout=DRAIN_SECONDS)
+        for _ in range(DRAIN_ROUNDS):  # in rounds, so that one stall of ours cannot use up the time
+            if not (open_pipes := (await asyncio.wait(readers, timeout=DRAIN_SECONDS))[1]):
+                break
         if live:
             live.flush(last=True)
-        if open_pipes:
+        if readers[0] in open_pipes:
             out.open_log()
         lingering = bool(open_pipes) or (not stopped and child.group_alive)
         code = 137 if child.code is None else child.code

@@ -1,0 +1,1 @@
+"""Installs plugins from folders, GitHub, indexes and marketplaces, and verifies them."""

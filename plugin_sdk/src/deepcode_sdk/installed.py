@@ -1,0 +1,247 @@
+"""The plugins that `deepcode plugin install` has put in place, and those mounted for one run.
+
+A lock file lists them, and each version has a folder that never changes. Nothing here runs a
+plugin's code.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from deepcode_kernel.context import Context
+from deepcode_kernel.errors import DeepCodeError
+from deepcode_kernel.settings import Settings
+from deepcode_kernel.values import Display
+
+if TYPE_CHECKING:
+    import click
+
+__all__ = [
+    "LOCK_VERSION",
+    "MOUNTED",
+    "Action",
+    "Confirm",
+    "Installed",
+    "PluginCommand",
+    "Trial",
+    "folder_of",
+    "hold",
+    "in_force",
+    "listed",
+    "lock_path",
+    "read_lock",
+]
+
+LOCK_VERSION = 1
+MOUNTED = "plugins.mounted"
+"""The key, in the session's layer of the settings, of the records for this run alone."""
+_NAME = r"[A-Za-z0-9][\w.+!-]{0,99}"
+_locks: dict[Path, tuple[list[int], list[Installed]]] = {}
+_marks: dict[Path, tuple[int, set[str]]] = {}
+
+
+class Installed(NamedTuple):
+    """One version of a plugin. Its `kind` is `python`, or `bundle` for Claude Code's format.
+
+    `sha256` is the hash of the file that was fetched, or of the source tree. `signer` and `issuer`
+    are empty if it is unsigned. `capabilities` are those that the user has granted, and `guards`
+    the patterns for the tools that it guards. `editable` is the folder that is linked, not copied.
+    The last three fields are not stored: `scope` is `user`, `project` or `run`.
+    """
+
+    name: str
+    version: str
+    kind: str = "python"
+    description: str = ""
+    distribution: str = ""
+    entry_point: str = ""
+    source: str = ""
+    marketplace: str = ""
+    release: str = ""
+    commit: str = ""
+    sha256: str = ""
+    signer: str = ""
+    issuer: str = ""
+    capabilities: tuple[str, ...] = ()
+    guards: tuple[str, ...] = ()
+    trusted: bool = False
+    editable: str = ""
+    dependencies: tuple[str, ...] = ()
+    folder: Path = Path()
+    scope: str = "user"
+    revoked: str = ""
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """For `sys.path`. `folder` has its `.dist-info` and its libraries, less DeepCode's own."""
+        if not self.editable:
+            return (self.folder,)
+        linked = Path(self.editable)
+        return linked / "src" if (linked / "src").is_dir() else linked, self.folder
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that a lock keeps."""
+        pairs = list(zip(self._fields, self, strict=True))[:-3]
+        return {key: value for key, value in pairs if value != self._field_defaults.get(key)}
+
+
+class Trial(Protocol):
+    """A service of the plugin that loads `python` plugins, which the installer calls."""
+
+    async def load(self, plugin: Installed) -> str:
+        """Load a new version once, from its final folder and before the lock names it. Returns
+        what it offers, as "2 tools, 1 command". `DeepCodeError` calls the installation off."""
+
+
+Confirm = Callable[[str, str], Awaitable[bool]]
+"""Shows the user some facts, and asks a question about them."""
+Action = Callable[[Context, Confirm | None], Awaitable[Display | str]]
+"""A command's work. There is no `Confirm` when nobody can answer."""
+
+
+class PluginCommand(NamedTuple):
+    """A contribution: `deepcode plugin NAME`. Its click command gets the `App` as its `obj`.
+
+    One that prints nothing and returns an `Action` can be `in_session` too, as `/plugin NAME`.
+    """
+
+    name: str
+    help: str
+    load: Callable[[], click.Command]
+    in_session: bool = False
+
+
+def in_force(settings: Settings) -> list[Installed]:
+    """The plugins to load: neither disabled nor revoked. They are held while this process lives.
+
+    A project's may lack their folders until `deepcode plugin sync` has run, and are then left out.
+    """
+    disabled = settings["disabledPlugins"]
+    usable = (p for p in listed(settings) if not p.revoked and p.name not in disabled)
+    plugins = [plugin for plugin in usable if os.path.isdir(plugin.folder)]
+    hold(settings.home, (plugin.folder for plugin in plugins))
+    return plugins
+
+
+def listed(settings: Settings) -> list[Installed]:
+    """The user's plugins, a trusted project's and this run's. Of one name, the last counts."""
+    plugins = read_lock(settings, "user")
+    if settings.trusted:
+        plugins += read_lock(settings, "project")
+    if settings.layers and (layer := settings.layers[-1]).scope == "session":
+        plugins += [_record(settings.home, "run", row) for row in layer.values.get(MOUNTED, ())]
+    if not plugins:
+        return []
+    reasons: Mapping[str, str] = _json(settings.home / "plugins" / "revoked.json").get("sha256", {})
+    named = {plugin.name: plugin for plugin in plugins}.values()
+    return [p._replace(revoked=reasons[p.sha256]) if p.sha256 in reasons else p for p in named]
+
+
+def lock_path(settings: Settings, scope: str) -> Path:
+    folder = settings.home / "plugins" if scope == "user" else settings.project / ".deepcode"
+    return folder / "plugins.lock"
+
+
+def read_lock(settings: Settings, scope: str) -> list[Installed]:
+    """What the `user` or the `project` lock lists. A damaged one raises `DeepCodeError`."""
+    path = lock_path(settings, scope)
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    if path not in _locks or _locks[path][0] != stamp:
+        # TOML is slow to parse, so the user's lock has a copy in JSON.
+        copy = path.with_name(".plugins.lock.json")
+        cached = _json(copy) if scope == "user" else {}
+        rows = cached["plugins"] if cached.get("stamp") == stamp else _parse(path)
+        if scope == "user" and cached.get("stamp") != stamp:
+            from deepcode_sdk.storage import write_atomically
+
+            with suppress(DeepCodeError):
+                write_atomically(copy, json.dumps({"stamp": stamp, "plugins": rows}).encode())
+        _locks[path] = stamp, [_record(settings.home, scope, row) for row in rows]
+    return list(_locks[path][1])
+
+
+def folder_of(home: Path, plugin: Installed) -> Path:
+    """Where a version is kept. The name follows from what is pinned, so a lock cannot choose it."""
+    if plugin.kind == "bundle" and plugin.editable:
+        return Path(plugin.editable)
+    import hashlib
+
+    python = sys.implementation.cache_tag if plugin.kind == "python" else ""
+    pins = "\n".join([python, plugin.sha256, plugin.editable, *plugin.dependencies])
+    digest = hashlib.sha256(pins.encode(errors="replace")).hexdigest()[:20]
+    return home / f"plugins/store/{plugin.name}/{plugin.version}-{digest}"
+
+
+def hold(home: Path, folders: Iterable[Path]) -> None:
+    """Keep updates and removals from deleting these folders until this process ends.
+
+    Each process lists its folders in a file of `plugins/in-use`, on which it holds a lock.
+    """
+    mark = home / f"plugins/in-use/{os.getpid()}"
+    if not (new := set(map(str, folders)) - _marks.get(mark, (0, set()))[1]):
+        return
+    import atexit
+    import fcntl
+
+    with suppress(OSError):  # in a home that cannot be written, nothing is deleted either
+        if mark not in _marks:
+            mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor = os.open(mark, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            atexit.register(mark.unlink, missing_ok=True)
+            _marks[mark] = descriptor, set()
+        os.write(_marks[mark][0], os.fsencode("".join(f"{folder}\n" for folder in new)))
+        _marks[mark][1].update(new)
+
+
+def _record(home: Path, scope: str, row: Mapping[str, Any]) -> Installed:
+    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items()}
+    plugin = Installed(**fields)
+    return plugin._replace(folder=folder_of(home, plugin), scope=scope)
+
+
+def _parse(path: Path) -> list[dict[str, Any]]:
+    import re
+
+    from deepcode_kernel import documents
+
+    def fail(problem: str) -> DeepCodeError:
+        return DeepCodeError(f"{path}: {problem}. Mend it, or delete it and install again.")
+
+    text = documents.read_text(path) or ""
+    try:
+        document = documents.parse(text, "lock.toml")
+    except DeepCodeError as error:
+        raise fail(str(error).removeprefix("lock.toml:").rstrip(".")) from None
+    if document and document.get("version") != LOCK_VERSION:
+        raise fail(f"its version is not {LOCK_VERSION}, so it may be from a newer DeepCode")
+    rows, samples = document.get("plugins", []), Installed("", "")._asdict()
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise fail("each plugin must be a [[plugins]] table")
+    for row in rows:
+        for key in "name", "version":
+            if not re.fullmatch(_NAME, str(row.get(key, "")), re.ASCII):
+                raise fail(f"a plugin's {key} is missing or has other than letters, digits and .-_")
+        for key, value in row.items():
+            texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
+            known = key in Installed._fields[:-3]
+            if not known or not isinstance(samples[key], tuple if texts else type(value)):
+                raise fail(f"{key} of {row['name']} is unknown or of the wrong type")
+    return rows
+
+
+def _json(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        if isinstance(data := json.load(file), dict):
+            return data
+    return {}

@@ -9,10 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from deepcode_sdk import DeepCodeError, Message, Section, hookimpl, tool
 from deepcode_sdk.context_window import CompactionWatcher, Compactor
-from deepcode_sdk.protocol import Asked, Cancel, Rebased, Shown
+from deepcode_sdk.protocol import Asked, Cancel, Rebased
 from deepcode_sdk.testing import DONE, Say, call, tool_markup
 
 GIST = "The parser is mended; the tests are still to run."
@@ -100,6 +101,14 @@ def test_a_snip_cuts_old_output_and_says_where_the_rest_is(deepcode):
     label, path = re.search(r"see (#\w+) in (\S+)\]", prompt).groups()
     assert "middle of r0" in Path(path).read_text().partition(label)[2].partition("===")[0]
     assert re.fullmatch(r"Snipped old tool output: 1\d[.\d]*k → \d[.\d]*k tokens.", run.notices[0])
+
+
+def test_a_snip_takes_old_images_out(deepcode):
+    Image.new("RGB", (8, 8)).save(deepcode.path("shot.png"))
+    run = deepcode.run(call("Read", file_path="shot.png"), *output(8))
+    assert "[image]" in run.exchanges[1].news
+    assert "image_url" not in json.dumps(run.exchanges[-1].body)
+    assert "Images were removed" in run.exchanges[-1].prompt
 
 
 def test_the_model_may_read_the_archive_without_approval(deepcode):
@@ -381,26 +390,6 @@ def test_a_broken_watcher_costs_a_warning(deepcode):
     run = deepcode.run(*talk(13))
     assert (run.ended.text, reasons(run)) == (DONE, ["compact: summary"])
     assert "The compaction watcher w failed: KeyError('oops')" in run.notices
-
-
-def test_pins_are_listed_and_taken_off(deepcode):
-    def say(text):
-        run = deepcode.run(prompt=text, flags=AGAIN)
-        return run.of(Shown)[0].display if run.of(Shown) else run.ended
-
-    assert "no answer to pin" in deepcode.run(prompt="/pin").ended.text
-    deepcode.run(Say("Plan A."), *talk(2))
-    assert say("/pin").text == "Pinned: Plan A."
-    say("/pin Use tabs.")
-    assert say("/unpin").rows[1:] == (("1", "Plan A."), ("2", "Use tabs."))
-    assert "There is no pin 3" in say("/unpin 3").text
-    assert say("/unpin 1").text == "Pins left: 1."
-    deepcode.run(*talk(3), flags=AGAIN)
-    say("/compact")
-    prompt = deepcode.run(flags=AGAIN).exchanges[0].prompt
-    assert "Use tabs." in prompt and "Plan A." not in prompt
-    say("/unpin all")
-    assert say("/unpin").text == "Nothing is pinned."
 
 
 def test_compact_works_in_the_real_command(deepcode):

@@ -12,8 +12,18 @@ import os
 import random
 
 import pytest
+from PIL import Image
 
-from deepcode_sdk.protocol import Answer, Asked, Cancel, Configure, Rebased, Steer
+from deepcode_sdk.protocol import (
+    Answer,
+    Asked,
+    CallStarted,
+    Cancel,
+    Configure,
+    Rebased,
+    Retrying,
+    Steer,
+)
 from deepcode_sdk.testing import DONE, Say, tool_markup
 
 SESSIONS = int(os.environ.get("LONG_SESSIONS", 16))
@@ -65,6 +75,7 @@ def some_call(rng):
             ("Bash", {"command": f"seq {rng.randrange(900)}"}),
             ("TodoWrite", {"todos": [{"content": f"Do {name}", "status": "pending"}]}),
             ("ToolSearch", {"query": "read"}),
+            ("Read", {"file_path": "shot.png"}),
             ("NoSuchTool", {}),
             ("Read", {"wrong": None}),
         ]
@@ -100,6 +111,7 @@ class Story:
         self.session, self.crashed_at, self.lapses = None, None, []
         for number in range(4):
             deepcode.write(f"{number}.txt", prose(self.user, 1_200))
+        Image.new("RGB", (8, 8)).save(deepcode.path("shot.png"))
         deepcode.settings(autoCompactWindow=self.user.choice([9_000, 500_000]))
         deepcode.api.window = self.user.choice([10_000, 14_000])
         deepcode.api.script = self.reply
@@ -127,7 +139,7 @@ class Story:
         return Say(prose(rng, 150), calls, prose(rng, 150))
 
     def hear(self, number, event):
-        rng, kind = self.user, type(event).__name__
+        rng = self.user
         if isinstance(event, Asked):
             picked = (rng.choice(event.question.choices).id,) if event.question.choices else ()
             self.session.send(Answer(event.id, () if picked == ("edit",) else picked))
@@ -135,7 +147,7 @@ class Story:
             if not {*event.reason.split(", ")} <= self.changed and "filter" not in event.reason:
                 self.lapses.append(f"a rebase with no cause: {event.reason}")
             self.changed.clear()
-        elif kind in ("CallStarted", "Retrying") and not self.calm and rng.random() < 0.1:
+        elif isinstance(event, CallStarted | Retrying) and not self.calm and rng.random() < 0.1:
             rng.choice([self.interrupt, self.crash, self.steer])()
 
     def interrupt(self):
@@ -147,11 +159,8 @@ class Story:
     def crash(self):
         """Nothing that is logged from here on will reach the disk, as after a SIGKILL."""
         self.crashed_at = self.crashed_at or self.log_file().stat().st_size
-        self.loop.call_soon(self.stop)
+        self.loop.call_soon(self.session.ctx.take_steering)  # queued messages die too
         self.interrupt()
-
-    def stop(self):
-        self.session.ctx.take_steering()
 
     def log_file(self):
         return next(self.deepcode.home.rglob(f"{self.session.ctx.session_id}.jsonl"))

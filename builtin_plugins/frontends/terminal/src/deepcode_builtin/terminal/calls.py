@@ -23,7 +23,7 @@ from deepcode_sdk.i18n import translator
 _ = translator(__file__)
 
 KEPT_OUTPUT = 100_000
-TAIL_LINES, ERROR_LINES, DISPLAY_ROWS = 4, 8, 40
+TAIL_LINES, ERROR_LINES, DISPLAY_ROWS, NEW_FILE_ROWS = 4, 8, 40, 10
 
 
 class CallView:
@@ -68,7 +68,8 @@ class CallView:
         if self.seen and self.seen == result.display.text and not expanded:
             return
         rows = draw(result.display, columns, titled=False)
-        yield from islice(rows, None if expanded else DISPLAY_ROWS)
+        limit = NEW_FILE_ROWS if "@@ -0,0 " in result.display.text else DISPLAY_ROWS
+        yield from islice(rows, None if expanded else limit)
         if next(rows, None) is not None:
             self.folded = True
             yield "  " + paint("grey", _("⋯ Ctrl+O shows the rest"))
@@ -84,7 +85,7 @@ class CallView:
         shown = lines[-(ERROR_LINES if result.is_error else TAIL_LINES) :]
         if len(lines) > len(shown):
             note = _("⋯ {n} more above (Ctrl+O)").format(n=len(lines) - len(shown))
-            yield _gutter() + paint("faint", note)
+            yield _gutter() + paint("grey", note)
         yield from (clip(_gutter() + ink("grey", line[:columns]), columns) for line in shown)
 
     def _headline(self, mark: str, summary: str, columns: int, bare: bool = False) -> str:

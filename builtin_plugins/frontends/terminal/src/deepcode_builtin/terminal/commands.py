@@ -56,7 +56,8 @@ def declare() -> list[SlashCommand]:
 async def _help(ctx: Context, arguments: str) -> Display:
     commands = sorted(ctx.registry.all(SlashCommand).values(), key=lambda c: (c.rank, c.name))
     rows = [
-        (f"/{command.name} {command.hint}".strip(), command.description) for command in commands
+        (f"/{command.name} {command.hint}".strip(), command.description.rstrip(".。"))
+        for command in commands
     ]
     note = _("Type ? on an empty line to see the keys.")
     return Display("table", note, rows=((_("Command"), _("What it does")), *rows))

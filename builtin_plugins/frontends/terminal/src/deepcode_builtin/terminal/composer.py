@@ -26,6 +26,7 @@ class Composer:
         self._terminal, self._history = terminal, history
         self.draft = Draft()
         self.menu = Menu(self.draft, history, terminal.redraw)
+        self.shows_keys = False
         self._seen = "", 0
         self._attaching: asyncio.Future[None] | None = None
 
@@ -40,6 +41,7 @@ class Composer:
             self._seen = buffer.text, buffer.cursor_position
             self._terminal.questions.typed_at = time.monotonic()
             self.menu.follow(self._terminal.ctx)
+            self.shows_keys = False
 
     def enter(self) -> None:
         if self._attaching and not self._attaching.done():

@@ -24,6 +24,7 @@ from deepcode_sdk import Display
 
 _BAR = 20
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_FILE = re.compile(r"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
 _HEADERS = ("--- ", "+++ ", "diff ", "index ")
 _SIGNS = {"+": ("green", "on-added"), "-": ("red", "on-removed")}
 _BOXES = {"completed": ("✓", "green", "grey"), "in_progress": ("▸", "brand", "bold")}
@@ -72,7 +73,7 @@ def _diff(text: str, columns: int) -> Iterator[str]:
     lines = [line.removesuffix("\r") for line in text.split("\n")]
     ends = (int(h[n]) + int(h[n + 1] or 1) for h in _HUNK.finditer(text) for n in (1, 3))
     digits = len(str(max(ends, default=1) - 1))
-    several = sum(line.startswith("+++ ") for line in lines) > 1
+    several = len(_FILE.findall(text)) > 1
     old = new = old_end = new_end = 0
     name, code, started = "", Highlighter(""), False
     for line in lines:

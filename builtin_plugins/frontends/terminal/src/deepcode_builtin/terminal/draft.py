@@ -52,7 +52,7 @@ class Field:
         styles = self._styles(start, end)
         rows, used, place, position = [""], 0, (0, 0), start
         for unit in iter_graphemes(text[start:end] + "\n"):
-            shown = "" if unit == "\n" else "*" if self._secret else literal(unit)
+            shown = "" if "\n" in unit else "*" if self._secret else literal(unit)
             if used + (cells := width(shown)) > room:
                 rows.append("")
                 used = 0
@@ -60,7 +60,7 @@ class Field:
                 place = len(rows) - 1, used
             rows[-1] += paint(styles.get(position, ""), shown.replace("\n", ""))
             used, position = used + cells, position + len(unit)
-            if unit == "\n":
+            if "\n" in unit:
                 rows.append("")
                 used = 0
         rows = rows[:-1] if text else [paint("grey", placeholder)]

@@ -25,13 +25,13 @@ class History:
         """Newest first, each once."""
         texts = []
         with suppress(OSError, DeepCodeError), locked(self._path):
-            lines = self._path.read_bytes().splitlines(keepends=True)
+            lines = (data := self._path.read_bytes()).splitlines()
             for line in reversed(lines[-MAX_ENTRIES:]):
                 with suppress(ValueError, TypeError, KeyError):
                     if (record := json.loads(line))["version"] == VERSION:
                         texts.append(str(record["text"]))
-            if len(lines) > 2 * MAX_ENTRIES:
-                write_atomically(self._path, b"".join(lines[-MAX_ENTRIES:]))
+            if len(lines) > 2 * MAX_ENTRIES or not data.endswith(b"\n"):  # a torn last line
+                write_atomically(self._path, b"\n".join([*lines[-MAX_ENTRIES:], b""]))
         return list(dict.fromkeys(texts))
 
     def add(self, text: str, keep: bool = True) -> None:

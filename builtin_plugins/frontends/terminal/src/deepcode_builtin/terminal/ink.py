@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import wcwidth
 from wcwidth import width
@@ -15,6 +16,7 @@ from deepcode_sdk.text import printable
 
 MARGIN = "  "
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;:]*m")
+_UNSPACED = re.compile("[^\0-\u2e7f]")
 # The library's time grows with the square of a word's length.
 _WRAP_PIECE = 2_000
 # Each colour is given in RGB, and as the best of the 256 for terminals that have no more.
@@ -23,6 +25,7 @@ _DARK = {"accent": ("93a6ff", 111), "grey": ("8b909c", 246), "faint": ("4a4e5a",
 _LIGHT = {"accent": ("3450d8", 26), "grey": ("6a6f7a", 242), "faint": ("c4c8d0", 251)}
 _DARK |= {"on-own": ("2a2e3d", 236), "on-added": ("16351f", 22), "on-removed": ("451c20", 52)}
 _LIGHT |= {"on-own": ("e9ecf8", 254), "on-added": ("dcf7e1", 194), "on-removed": ("fde3e3", 224)}
+_DARK["on-code"], _LIGHT["on-code"] = ("1f222c", 235), ("f4f5f8", 255)
 _LIGHT |= {"yellow": ("946200", 130), "green": ("1a7f37", 28), "cyan": ("0b7285", 30)}
 _ATTRIBUTES = {"bold": (1, 22), "italic": (3, 23), "underline": (4, 24), "reverse": (7, 27)}
 _ATTRIBUTES |= {"strike": (9, 29)}
@@ -73,8 +76,9 @@ def paint(styles: str, row: str) -> str:
 
 
 def band(background: str, row: str, columns: int) -> str:
-    """A row on a background that reaches the right edge."""
-    return paint(background, pad(row, columns)) if has(background) else row
+    """A row on a background that reaches the right edge. Spaces would wrap in a narrower window."""
+    rest = "\x1b[K" if has(background) and (not row or width(row) % columns) else ""
+    return paint(background, row + rest)
 
 
 def pad(row: str, columns: int) -> str:
@@ -96,7 +100,8 @@ def wrap(row: str, columns: int, first: str = "", rest: str | None = None) -> It
         return
     for piece in [row] if length <= _WRAP_PIECE else cut(row, _WRAP_PIECE // room * room or room):
         # Unicode's rules would break a path at each slash, but Chinese has no spaces to break at.
-        for part in wcwidth.wrap(piece, room, line_break="ascii" if piece.isascii() else "unicode"):
+        rules: Literal["ascii", "unicode"] = "unicode" if _UNSPACED.search(piece) else "ascii"
+        for part in wcwidth.wrap(piece, room, line_break=rules, break_on_hyphens=False):
             yield first + part
             first = rest
 

@@ -19,7 +19,8 @@ _BACKGROUND = re.compile(r"\x1b\]11;rgba?:(\w\w)\w*/(\w\w)\w*/(\w\w)[\w/]*(?:\x0
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*|\][^\x07\x1b]*\x1b?)?\Z")
 _SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _MODIFIED_ENTER = re.compile(r"\x1b\[(?:13;\d+u|27;\d+;13~)")
-_MORE_AFTER_ENTER = re.compile(r"[\r\n][^\r\x1b]")
+_MORE_AFTER_ENTER = re.compile(r"[\r\n][^\r]")
+_COMMAND_KEY = re.compile(r"[\0-\x08\x0b-\x0c\x0e-\x1f\x7f]")
 
 
 class Keyboard(Vt100Input):
@@ -75,4 +76,6 @@ class Keyboard(Vt100Input):
 
 def _is_burst(data: str) -> bool:
     """A paste in a terminal that does not mark them: more than anyone types at one stroke."""
-    return "\x1b" not in data and (len(data) >= _BURST or bool(_MORE_AFTER_ENTER.search(data)))
+    return len(data) >= _BURST or bool(
+        _MORE_AFTER_ENTER.search(data) and not _COMMAND_KEY.search(data)
+    )

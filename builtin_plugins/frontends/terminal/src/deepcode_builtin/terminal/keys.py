@@ -183,9 +183,9 @@ class Shortcuts:
             composer.menu.close()
             keys = [KeyPress(Keys.Escape), KeyPress(Keys.Ignore, "")]  # no Alt key starts so
             app.key_processor.feed_multiple(keys, first=True)
-        elif composer.menu.items or composer.menu.searching or terminal.panel == "keys":
+        elif composer.menu.items or composer.menu.searching or composer.shows_keys:
             composer.menu.close()
-            terminal.panel = ""
+            composer.shows_keys = False
         elif busy:
             terminal.session.send(Cancel())
         elif not composer.empty:
@@ -240,7 +240,7 @@ class Shortcuts:
         self._terminal.session.send(Configure(MODE, mode))
 
     def _toggle_todos(self) -> None:
-        self._terminal.panel = "" if self._terminal.panel == "todos" else "todos"
+        self._terminal.shows_todos ^= True
 
     def _toggle_help(self) -> None:
-        self._terminal.panel = "" if self._terminal.panel == "keys" else "keys"
+        self._terminal.composer.shows_keys ^= True

@@ -34,7 +34,7 @@ def compose(terminal: "Terminal") -> Frame:
     elif terminal.session.busy or terminal.transcript.calls:
         terminal.redraw(FACE_SECONDS)
         above = [*terminal.transcript.live(columns), "", *terminal.activity.rows(columns)]
-    if terminal.panel == "todos" and not dialog:
+    if terminal.shows_todos and not dialog:
         above += _todos(terminal, columns, lines // 2)
     rule = paint("faint", "─" * columns)
     above += [*_queued(terminal.queued), rule]
@@ -61,7 +61,7 @@ def _footer(terminal: "Terminal", columns: int) -> list[str]:
     composer = terminal.composer
     if composer.menu.items:
         return composer.menu.rows(columns)
-    if terminal.panel == "keys" and composer.empty:
+    if composer.shows_keys:
         return _keys(terminal.shortcuts.listed, columns)
     if hint := terminal.hint or (composer.draft.on_paste() and _("Tab opens the paste")):
         return [MARGIN + ink("accent", hint)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from deepcode_builtin.terminal.highlight import Highlighter
-from deepcode_builtin.terminal.ink import MARGIN, clip, has, ink, literal, paint, wrap
+from deepcode_builtin.terminal.ink import MARGIN, band, clip, has, ink, literal, paint, wrap
 from deepcode_builtin.terminal.tables import table
 
 TABLE_PAGE = 100
@@ -50,7 +50,7 @@ class Markdown:
         """What has come but is not finished, as it looks so far."""
         text = literal(partial).replace("\n", " ")
         if self._fence:
-            rows = [MARGIN + text] if text.strip(" `") else []
+            rows = [band("on-code", MARGIN + text, columns)] if text.strip(" `") else []
         elif self._table or text.lstrip().startswith("|"):
             held = filter(None, [*self._table[-4:], text])
             rows = [clip(MARGIN + paint("grey", line), columns) for line in held]
@@ -63,7 +63,7 @@ class Markdown:
             if text.lstrip().startswith(self._fence) and not text.strip(f" {self._fence}"):
                 self._fence, self._gap = "", not self._indent
             else:  # left for the terminal to wrap, so that a copied line stays whole
-                yield MARGIN + self._code.line(text)
+                yield band("on-code", MARGIN + self._code.line(text), columns)
             return
         aligned = len(self._table) > 1 and _is_alignment(self._table[1])
         if "|" in text and (aligned or (len(self._table) == 1 and _is_alignment(text))):

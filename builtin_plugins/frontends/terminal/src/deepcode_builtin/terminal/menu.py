@@ -132,7 +132,7 @@ def _commands(ctx: Context, typed: str) -> list[Candidate]:
         (distance(c), c.rank, c.name, c) for c in ctx.registry.all(SlashCommand).values()
     )
     return [
-        Candidate(f"/{name}", f"{command.description}  {command.hint}".strip())
+        Candidate(f"/{name}", f"{command.description.rstrip('.。')}  {command.hint}".strip())
         for found, _rank, name, command in ranked
         if found >= 0
     ]

@@ -68,8 +68,16 @@ async def _main(app: App, settings: Settings) -> int:
 async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
     switch = await terminal.serve(terminal.session)
     while switch:
-        chosen = settings.reread().overlay(switch.values, **switch.options)
-        switch = await terminal.serve(app.session(chosen, interactive=True))
+        left = terminal.ctx
+        try:
+            chosen = settings.reread().overlay(switch.values, **switch.options)
+            switch = await terminal.serve(app.session(chosen, interactive=True))
+        except DeepCodeError as error:  # as when another terminal has that session
+            terminal.feed.add(terminal.transcript.notice(str(error), "error"))
+            saved = left.session_id if left.log.messages else None
+            back = {"continue": None, "session_id": None, "resume": saved}
+            chosen = left.settings.overlay({}, **back)
+            switch = await terminal.serve(app.session(chosen, interactive=True))
 
 
 def _preload() -> None:

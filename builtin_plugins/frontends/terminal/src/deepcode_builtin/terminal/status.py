@@ -37,10 +37,11 @@ _MODE_COLOURS = {"default": "grey", "acceptEdits": "accent", "plan": "magenta"}
 
 
 def welcome(project: Path, columns: int) -> Iterator[str]:
+    folder, room = short_path(str(project)), max(columns - 15, 8)
     words = (
         "",
         paint("bold", "DeepCode ") + paint("grey", __version__),
-        ink("grey", short_path(str(project))),
+        ink("grey", folder if len(folder) <= room else f"…{folder[-room:]}"),
         paint("grey", _("/ for commands ∙ @ for files ∙ ? for keys")),
     )
     for art, text in zip(_CAT, words, strict=True):

@@ -25,17 +25,18 @@ def table(rows: Sequence[Sequence[str]], columns: int, right: Sequence[bool] = (
         yield from _records(header, body, columns)
         return
     grid = Table(box=_UNDERLINED, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
-    grid.show_header, grid.border_style = any(header), "dim"
+    grid.show_header = any(header)
     for index, name in enumerate(header):
         flush = any(right[index : index + 1])
         grid.add_column(Text.from_ansi(name), overflow="fold", justify="right" if flush else "left")
     for cells in body:
         grid.add_row(*(Text.from_ansi(cell) if "\x1b" in cell else Text(cell) for cell in cells))
     for line in Segment.split_lines(Console(width=columns, height=1).render(grid)):
-        yield "".join(
+        row = "".join(
             style.render(text, color_system=ColorSystem.TRUECOLOR) if style else text
             for text, style, _ in line
         ).rstrip()
+        yield row if row.strip("╌ ") else paint("faint", row)
 
 
 def _records(header: Sequence[str], body: Sequence[Sequence[str]], columns: int) -> Iterator[str]:

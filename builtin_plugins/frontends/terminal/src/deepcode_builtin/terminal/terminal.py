@@ -39,9 +39,8 @@ class Terminal:
 
     def __init__(self, session: Session) -> None:
         self.session, ctx = session, session.ctx
-        self.ready = self.asking = False
+        self.ready = self.asking = self.shows_todos = False
         self.queued: tuple[str, ...] = ()
-        self.panel = ""
         self.exit_code: int | None = None
         self.screen = Screen(lambda: compose(self))
         self.transcript, self.activity, self.status = Transcript(ctx.project), Activity(), Status()

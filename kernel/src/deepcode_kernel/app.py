@@ -27,11 +27,27 @@ class App:
     def __init__(self, extra: Mapping[str, object] = {}) -> None:
         own = {setting.key: setting for setting in KERNEL_SETTINGS}
         self.warnings: list[str] = []
-        self.plugins = Plugins(
-            Settings(own, None, (), {"tolerant": True})["disabledPlugins"], extra
-        )
+        users = Settings(own, None, (), {"tolerant": True})
+        self.plugins = Plugins(users["disabledPlugins"], extra)
         self.hooks = Hooks(self.plugins, self.warnings.append)
         self._declared: dict[str, Setting] = own
+        self._declare()
+        users._stack(users._files)
+        self.absent(users)
+
+    def absent(self, settings: Settings) -> set[str]:
+        """The plugins that do not count under these settings. Those that they bring are loaded."""
+        disabled = set(settings["disabledPlugins"])
+        hosts = Hooks(self.plugins, self.warnings.append, {*disabled, *self.plugins.guests})
+        offers = hosts.declared("deepcode_plugins", app=self, settings=settings)
+        guests = {guest.name: guest for _, guest in offers if guest.name not in disabled}
+        if self.plugins.admit(guests.values()):
+            self.hooks = Hooks(self.plugins, self.warnings.append)
+            self._declare()
+            settings._stack(settings._files)  # takes in the variables of the new settings
+        return disabled | (self.plugins.guests.keys() - guests)
+
+    def _declare(self) -> None:
         for _, setting in self.hooks.declared("deepcode_settings"):
             if isinstance(setting, Setting):
                 self._declared.setdefault(setting.key, setting)

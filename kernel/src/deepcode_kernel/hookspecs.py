@@ -14,8 +14,10 @@ import pluggy
 if TYPE_CHECKING:
     from deepcode_kernel import declarations as d
     from deepcode_kernel import values as v
+    from deepcode_kernel.app import App
     from deepcode_kernel.context import Context
     from deepcode_kernel.errors import ModelError
+    from deepcode_kernel.loader import Guest
     from deepcode_kernel.protocol import Event
     from deepcode_kernel.settings import Settings
 
@@ -111,6 +113,12 @@ def deepcode_cli() -> Iterable[d.Option | d.Subcommand]:
 @_declaration
 def deepcode_frontends() -> Iterable[d.Frontend]:
     """User interfaces."""
+
+
+@_declaration
+def deepcode_plugins(app: App, settings: Settings) -> Iterable[Guest]:
+    """More plugins, which count only where the settings are these. It is asked whenever they
+    change, and first with the user's alone: only the plugins named then can have flags."""
 
 
 @_spec(Rule("all"))

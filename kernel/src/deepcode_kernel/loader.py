@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from glob import glob
 from pathlib import Path
 from pkgutil import resolve_name
@@ -31,6 +31,17 @@ class PluginInfo(NamedTuple):
     guards: tuple[str, ...] = ()
 
 
+class Guest(NamedTuple):
+    """A plugin that another brings. `load` returns the object with its hooks, and runs again only
+    for another `identity`. If it raises, the tools that match `guards` are denied."""
+
+    name: str
+    version: str
+    load: Callable[[], object]
+    guards: tuple[str, ...] = ()
+    identity: object = None
+
+
 class _EntryPoint(NamedTuple):
     group: str
     name: str
@@ -49,12 +60,16 @@ class _EntryPoint(NamedTuple):
 class Plugins:
     """Every installed plugin, and `extra` ones given as objects. Disabled ones are not imported."""
 
-    def __init__(self, disabled: Collection[str] = (), extra: Mapping[str, object] = {}) -> None:
+    def __init__(
+        self, disabled: Collection[str] = (), extra: Mapping[str, object] = {}, search: bool = True
+    ) -> None:
+        self.guests: dict[str, Guest] = {}
         self.info: dict[str, PluginInfo] = {}
         self.problems: list[str] = []
         self._manager = pluggy.PluginManager(GROUP)
         self._manager.add_hookspecs(hookspecs)
-        self._discover(disabled)
+        if search:
+            self._discover(disabled)
         for name, plugin in extra.items():
             self._load(PluginInfo(name, "enabled"), plugin)
 
@@ -66,6 +81,23 @@ class Plugins:
             return impl.trylast - impl.tryfirst, not info.builtin, info.name
 
         return sorted(getattr(self._manager.hook, hook).get_hookimpls(), key=rank)
+
+    def admit(self, guests: Iterable[Guest]) -> bool:
+        """Load those that are new, and say whether there were any."""
+        before = dict(self.guests)
+        for guest in guests:
+            name, known = guest.name, before.get(guest.name)
+            if not known and name in self.info:
+                problem = f"Plugin {name} {guest.version} was not loaded: another has that name."
+                self.problems += [problem] * (problem not in self.problems)
+            elif not known or known.identity != guest.identity:
+                if self._manager.has_plugin(name):
+                    self._manager.unregister(name=name)
+                self.guests[name] = guest
+                self._load(
+                    PluginInfo(name, "enabled", False, guest.version, guards=guest.guards), guest
+                )
+        return self.guests != before
 
     def _discover(self, disabled: Collection[str]) -> None:
         points = sorted(_entry_points(), key=lambda point: (not point.builtin, point.name))
@@ -94,6 +126,8 @@ class Plugins:
                 plugin = resolve_name(
                     plugin.target if ":" in plugin.target else f"{plugin.target}:"
                 )
+            elif isinstance(plugin, Guest):
+                plugin = plugin.load()
             if hasattr(plugin, "deepcode_guard") and not info.guards:
                 info = info._replace(guards=("*",))
             self._check_hooks(plugin)

@@ -49,6 +49,11 @@ def test_a_guard_that_abstains_hides_no_later_denial(deepcode, ran):
     assert "Not today." in deepcode.call("act").text and not ran
 
 
+def test_a_question_gives_the_reason_of_everyone_who_asks(deepcode, ran):
+    deepcode.add(guard(Verdict("ask", "It looks odd.")))
+    assert "It looks odd." in deepcode.run(call("act")).told[0]
+
+
 @pytest.mark.parametrize("name", ["policy", "approval"])
 def test_removing_a_safety_plugin_permits_nothing(deepcode, ran, name):
     deepcode.settings(disabledPlugins=[name])

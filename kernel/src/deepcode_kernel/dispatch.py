@@ -19,9 +19,16 @@ from deepcode_kernel.values import Call, Verdict
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 
-def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    """The first of the strictest verdicts."""
-    return max(verdicts, key=lambda verdict: _STRICTNESS[verdict.decision])
+def strictest(verdicts: Collection[Verdict]) -> Verdict:
+    """The first of the strictest verdicts. A question gives the reasons of all who ask, and offers
+    a rule only if one would satisfy them all."""
+    verdict = max(verdicts, key=lambda verdict: _STRICTNESS[verdict.decision])
+    if verdict.decision != "ask":
+        return verdict
+    asks = [each for each in verdicts if each.decision == "ask"]
+    reason = " ".join(dict.fromkeys(each.reason for each in asks))
+    labels = tuple(dict.fromkeys(label for each in verdicts for label in each.labels))
+    return Verdict("ask", reason, labels, verdict.rules if all(v.rules for v in asks) else ())
 
 
 def blame(plugin: str, what: str) -> str:

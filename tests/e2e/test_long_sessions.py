@@ -108,7 +108,7 @@ class Story:
         self.deepcode, self.loop = deepcode, asyncio.get_running_loop()
         self.user, self.model = random.Random(f"user {seed}"), random.Random(f"model {seed}")
         self.mode, self.changed, self.calm = self.user.choice(MODES), set(), False
-        self.session, self.crashed_at, self.lapses = None, None, []
+        self.session, self.crashed_at, self.lapses, self.rule = None, None, [], RULE
         for number in range(4):
             deepcode.write(f"{number}.txt", prose(self.user, 1_200))
         Image.new("RGB", (8, 8)).save(deepcode.path("shot.png"))
@@ -119,7 +119,7 @@ class Story:
 
     def reply(self, exchange):
         rng, step = self.model, exchange.purpose == "step"
-        if step and RULE not in exchange.prompt:
+        if step and self.rule not in exchange.prompt:
             self.lapses.append("the user's rule was lost")
         if step and self.mode == "plan" and "Plan mode is on" not in exchange.prompt:
             self.lapses.append("the model was not told of plan mode")
@@ -143,8 +143,11 @@ class Story:
         if isinstance(event, Asked):
             picked = (rng.choice(event.question.choices).id,) if event.question.choices else ()
             self.session.send(Answer(event.id, () if picked == ("edit",) else picked))
+        elif event == Rebased("content filter"):
+            if not any(RULE in message.text for message in self.session.ctx.log.messages):
+                self.rule = ""  # it was the newest material, and the user is told that it went
         elif isinstance(event, Rebased) and not event.reason.startswith(("compact", "start")):
-            if not {*event.reason.split(", ")} <= self.changed and "filter" not in event.reason:
+            if not {*event.reason.split(", ")} <= self.changed:
                 self.lapses.append(f"a rebase with no cause: {event.reason}")
             self.changed.clear()
         elif isinstance(event, CallStarted | Retrying) and not self.calm and rng.random() < 0.1:

@@ -70,7 +70,7 @@ class App:
 
     def registry(self, settings: Settings) -> Registry:
         """The declarations, for use outside a session."""
-        return Registry(self.plugins, settings, self.warnings.append)
+        return Registry(self, settings, self.warnings.append)
 
     def session(
         self, settings: Settings, interactive: bool = False, parent: Context | None = None

@@ -208,7 +208,7 @@ class Context:
         self.settings = settings
         offered = [(plugin, item) for plugin, items in self._offers.items() for item in items]
         warn = partial(self.notify, level="warning")
-        self.registry = Registry(self.app.plugins, settings, warn, offered)
+        self.registry = Registry(self.app, settings, warn, offered)
         self._tools = None
 
     def _observe(self, event: Event) -> None:

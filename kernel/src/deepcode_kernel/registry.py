@@ -1,12 +1,15 @@
 """What the enabled plugins declare under one set of settings, with clashes reported."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from deepcode_kernel import declarations as d
 from deepcode_kernel.dispatch import Hooks, blame
-from deepcode_kernel.loader import PluginInfo, Plugins
+from deepcode_kernel.loader import PluginInfo
 from deepcode_kernel.settings import Settings
+
+if TYPE_CHECKING:
+    from deepcode_kernel.app import App
 
 T = TypeVar("T")
 _HOOKS: dict[type, str] = {
@@ -27,20 +30,21 @@ class Registry:
 
     def __init__(
         self,
-        plugins: Plugins,
+        app: "App",
         settings: Settings,
         warn: Callable[[str], None],
         offered: Sequence[tuple[str, Any]] = (),
     ) -> None:
-        self.offered = offered
+        plugins, absent = app.plugins, app.absent(settings)
+        self.offered, self.plugins = offered, plugins.info.keys() - absent
         self._plugins, self._settings, self._warn = plugins, settings, warn
-        self.hooks = Hooks(plugins, warn, settings["disabledPlugins"])
+        self.hooks = Hooks(plugins, warn, absent)
         self._named: dict[type, dict[str, Any]] = {}
         self._owners: dict[tuple[type, str], str] = {}
         self.services: dict[type, tuple[str, d.Service]] = {}
         self.problems = list(plugins.problems)
         for info in plugins.info.values():
-            if info.status == "failed" and info.name not in settings["disabledPlugins"]:
+            if info.status == "failed" and info.name not in absent:
                 self.problems.append(blame(info.name, f"was not loaded: {info.problem}"))
         self._match_services()
 

@@ -6,6 +6,7 @@ import asyncio
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from deepcode_kernel import protocol as p
@@ -13,6 +14,7 @@ from deepcode_kernel.channel import Channel, Listener
 from deepcode_kernel.context import Context
 from deepcode_kernel.contracts import Loop
 from deepcode_kernel.declarations import SlashCommand
+from deepcode_kernel.dispatch import Hooks
 from deepcode_kernel.errors import DeepCodeError, ModelError, describe
 from deepcode_kernel.settings import Settings
 from deepcode_kernel.values import Display, Prompt
@@ -48,7 +50,14 @@ class Session:
             for problem in (*ctx.app.warnings, *ctx.settings.warnings, *ctx.registry.problems):
                 ctx.notify(problem, "warning")
             ctx._restore_settings()
+            early = ctx.registry
             await ctx.hook("deepcode_session_start")
+            if ctx.registry.plugins - early.plugins:  # trust, or a flag, has brought more
+                warn = partial(ctx.notify, level="warning")
+                for problem in ctx.registry.problems:
+                    warn(problem)
+                others = early.plugins | (ctx.app.plugins.info.keys() - ctx.registry.plugins)
+                await Hooks(ctx.app.plugins, warn, others).call("deepcode_session_start", ctx=ctx)
         except BaseException:
             await ctx._close()
             raise

@@ -1,5 +1,6 @@
 """The question that a call brings up, and what each answer does."""
 
+import asyncio
 import errno
 import json
 import os
@@ -10,6 +11,7 @@ import pytest
 
 from deepcode_sdk.permissions import MODE
 from deepcode_sdk.protocol import Asked
+from deepcode_sdk.sandbox import Sandbox
 from deepcode_sdk.testing import Say, call
 
 LOCAL = ".deepcode/settings.local.json"
@@ -123,3 +125,27 @@ def test_with_nobody_there_both_model_and_user_learn_the_flag(deepcode):
     assert run.code == 3 and "--permission-mode acceptEdits" in run.stderr
     for text in run.stderr, run.told[0]:
         assert "--allowedTools 'Bash(npm test *)'" in text
+
+
+@pytest.fixture
+def strong_sandbox(deepcode):
+    deepcode.settings()
+    ctx = deepcode.open()
+    deepcode.call("Bash", command="true")
+    if asyncio.run(ctx.get(Sandbox).strength()) != "strong":
+        pytest.skip("needs bubblewrap or Seatbelt")
+
+
+def test_one_yes_ends_the_questions_about_sandboxed_commands(deepcode, strong_sandbox):
+    deepcode.answers = ["sandbox", "no"]
+    assert len(deepcode.run(bash("touch a"), bash("sh -e /dev/null")).of(Asked)) == 1
+    run = deepcode.run(bash("mkdir b"), call("Bash", command="mkdir c", dangerouslyDisableSandbox=True))
+    assert [result.denied for result in run.results] == [False, True]
+    assert "outside the sandbox" in run.of(Asked)[0].question.text
+
+
+def test_a_command_can_be_left_outside_the_sandbox_for_good(deepcode, strong_sandbox):
+    deepcode.answers = ["exclude"]
+    escape = call("Bash", command="mkdir ~/a", dangerouslyDisableSandbox=True)
+    run = deepcode.run(escape, bash("mkdir ~/b"), flags=["--allowedTools", "Bash(mkdir *)"])
+    assert len(run.of(Asked)) == 1 and deepcode.path("~/b").is_dir()

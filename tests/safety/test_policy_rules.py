@@ -185,10 +185,11 @@ def test_flags_choose_the_tools(deepcode):
     assert "Bash" not in deepcode.open("--disallowedTools", "Bash(rm *) Bash").tools
     assert set(deepcode.open("--tools", "Read,Bash").tools) == {"Read", "Bash"}
     assert not deepcode.open("--tools", "").tools
+    assert list(split_rules("Read, Bash (ls *) Edit(a b)")) == ["Read", "Bash (ls *)", "Edit(a b)"]
 
 
 def test_a_malformed_rule_is_reported_and_the_rest_hold(deepcode):
-    deepcode.settings(permissions={"deny": ["Bash(rm", 7, "bash(x)", "Bash()", "Bash(touch *)"]})
+    deepcode.settings(permissions={"deny": ["Bash(rm", 7, "bash(x)", "Bash(a), Bash(b)", "Bash(touch *)"]})
     run = deepcode.run(call("Bash", command="touch b"), flags=["--mode", "bypassPermissions"])
     assert run.results[0].denied
     assert len([text for text in run.notices if "settings.json" in text and "ignored" in text]) == 4

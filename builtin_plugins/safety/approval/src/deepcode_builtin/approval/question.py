@@ -71,7 +71,8 @@ class UserApprover:
 
     async def _ask(self, call: Call, verdict: Verdict, placement: str) -> Verdict:
         field = next((name for name in _EDITABLE if isinstance(call.arguments.get(name), str)), "")
-        outside = self._exclusions(call) if placement == "escape" else []
+        line = call.arguments["command"] if placement == "escape" else ""
+        outside = self._ctx.get(Permissions).prefixes(line) if line else []
         labels = [
             *verdict.labels,
             *(["unsandboxed"] if placement in ("escape", "excluded") else []),
@@ -82,7 +83,7 @@ class UserApprover:
         question = Question(
             "\n".join(filter(None, [verdict.reason, effects if labels else ""])),
             self._choices(verdict, placement, outside),
-            _("Allow {tool}?").format(tool=call.name),
+            self._title(call),
             self._display(call),
             draft=call.arguments[field] if field else _as_json(call.arguments),
             call=call,
@@ -102,6 +103,12 @@ class UserApprover:
             self._root.notify(_("The edited proposal is empty, or is no JSON object."), "error")
             question = evolve(question, draft=answer.text or question.draft)
         return Verdict("deny", "The user declined. Wait for what they say next.", ends_turn=True)
+
+    def _title(self, call: Call) -> str:
+        paths = [e.target for e in call.effects if e.kind in ("read", "write", "delete")]
+        named = " ".join([call.name, *(p.removeprefix(f"{self._ctx.project}/") for p in paths[:1])])
+        text = _("Allow a sub-agent's {tool}?") if self._ctx.parent else _("Allow {tool}?")
+        return text.format(tool=named)
 
     def _choices(
         self, verdict: Verdict, placement: str, outside: Sequence[str]
@@ -156,9 +163,6 @@ class UserApprover:
     async def _placement(self, call: Call) -> str:
         sandbox = self._ctx.find(Sandbox) if call.name == "Bash" else None
         return await sandbox.placement(call.arguments) if sandbox else ""
-
-    def _exclusions(self, call: Call) -> list[str]:
-        return list(self._ctx.get(Permissions).prefixes(call.arguments["command"]))
 
 
 def _label(name: str) -> str:

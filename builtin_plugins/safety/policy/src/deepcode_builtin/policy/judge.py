@@ -137,7 +137,7 @@ class RulePolicy:
         from deepcode_builtin.policy.offers import rules_for
 
         wanting = [need for need in wanting if not need[0].shadow] or wanting
-        names = list(dict.fromkeys(_named(part, call) for part, _act in wanting))
+        names = list(dict.fromkeys(self._named(part, call) for part, _act in wanting))
         more = ", …" if names[_MAX_NAMED_PARTS:] else ""
         text = _("No rule allows {what}.").format(what=", ".join(names[:_MAX_NAMED_PARTS]) + more)
         return Verdict("ask", text, rules=rules_for(book, call, wanting))
@@ -146,7 +146,7 @@ class RulePolicy:
         self, rules: Iterable[Rule], call: Call, parts: Sequence[Part]
     ) -> tuple[Rule, str] | None:
         pairs = ((rule, part) for rule in rules for part in (None, *parts))
-        caught = ((r, _named(p, call)) for r, p in pairs if self._book.catches(r, call, p))
+        caught = ((r, self._named(p, call)) for r, p in pairs if self._book.catches(r, call, p))
         return next(caught, None)
 
     def _reached(
@@ -163,6 +163,15 @@ class RulePolicy:
                     return rule, os.path.normpath(file), act
         return None
 
+    def _named(self, part: Part | None, call: Call) -> str:
+        if part is None:
+            return call.name
+        if part.text in (call.name, ""):
+            target = part.acts[0].target if part.text else part.acts[0].kind
+            return f"{call.name} {target.removeprefix(f'{self._ctx.project}/')}".strip()
+        text = " ".join(part.text.split())
+        return f"`{text if len(text) <= 80 else text[:79] + '…'}`"
+
     def _mode_rules(self, texts: Sequence[str], decision: str) -> list[Rule]:
         name = self._book.mode.name
         try:
@@ -177,12 +186,3 @@ class RulePolicy:
 
 def _cited(rule: Rule) -> str:
     return f"{rule.text} ({rule.source})"
-
-
-def _named(part: Part | None, call: Call) -> str:
-    if part is None:
-        return call.name
-    if part.text in (call.name, ""):
-        return f"{call.name} {part.acts[0].target if part.text else part.acts[0].kind}".strip()
-    text = " ".join(part.text.split())
-    return f"`{text if len(text) <= 80 else text[:79] + '…'}`"

@@ -322,7 +322,7 @@ class Rulebook:
         tool = self._ctx.registry.find(Tool, call.name)
         subject = tool.subject if tool else ""
         name, colon, value = rule.specifier.partition(":")
-        if strict and colon and name != subject and name in call.arguments:
+        if strict and colon and name in call.arguments and (name != subject or value != "*"):
             given = call.arguments[name]
             return wildcard(
                 str(given).lower() if isinstance(given, bool) else str(given), value.strip()

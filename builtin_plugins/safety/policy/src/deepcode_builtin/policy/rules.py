@@ -67,6 +67,8 @@ def parse_rule(text: object, decision: str, source: str = "", root: str = "") ->
     tool, specifier = form[1], re.sub(r"\\([()])", r"\1", form[2] or "").strip()
     if form[2] is not None and not specifier:
         raise ValueError(_("the brackets are empty"))
+    if re.match(r"[^(]*\)[\s,]*[A-Z]\w*\(", specifier):
+        raise ValueError(_("write one rule in each item of the list"))
     if tool == "MCP":
         tool, specifier = "mcp__" + (re.sub(r"[^\w*-]", "_", specifier) or "*"), ""
         if tool == "mcp__*" and decision == "allow":
@@ -95,7 +97,9 @@ def split_rules(text: str) -> Iterator[str]:
     start = depth = 0
     for index, character in enumerate(text):
         depth += (character == "(") - (character == ")")
-        if depth <= 0 and (character == "," or character.isspace()):
+        # `Bash (ls)` must not fall apart into a rule for all of Bash.
+        gap = character.isspace() and not text[index:].lstrip().startswith("(")
+        if depth <= 0 and (character == "," or gap):
             yield from filter(None, [text[start:index]])
             start = index + 1
     yield from filter(None, [text[start:]])

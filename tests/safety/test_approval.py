@@ -139,9 +139,13 @@ def strong_sandbox(deepcode):
 def test_one_yes_ends_the_questions_about_sandboxed_commands(deepcode, strong_sandbox):
     deepcode.answers = ["sandbox", "no"]
     assert len(deepcode.run(bash("touch a"), bash("sh -e /dev/null")).of(Asked)) == 1
-    run = deepcode.run(bash("mkdir b"), call("Bash", command="mkdir c", dangerouslyDisableSandbox=True))
+    run = deepcode.run(
+        bash("mkdir b"), call("Bash", command="mkdir c", dangerouslyDisableSandbox=True)
+    )
     assert [result.denied for result in run.results] == [False, True]
-    assert "outside the sandbox" in run.of(Asked)[0].question.text
+    question = run.of(Asked)[0].question
+    assert "outside the sandbox" in question.text
+    assert [choice.id for choice in question.choices] == ["yes", "exclude", "edit", "no"]
 
 
 def test_a_command_can_be_left_outside_the_sandbox_for_good(deepcode, strong_sandbox):

@@ -189,7 +189,9 @@ def test_flags_choose_the_tools(deepcode):
 
 
 def test_a_malformed_rule_is_reported_and_the_rest_hold(deepcode):
-    deepcode.settings(permissions={"deny": ["Bash(rm", 7, "bash(x)", "Bash(a), Bash(b)", "Bash(touch *)"]})
+    deepcode.settings(
+        permissions={"deny": ["Bash(rm", 7, "bash(x)", "Bash(a), Bash(b)", "Bash(touch *)"]}
+    )
     run = deepcode.run(call("Bash", command="touch b"), flags=["--mode", "bypassPermissions"])
     assert run.results[0].denied
     assert len([text for text in run.notices if "settings.json" in text and "ignored" in text]) == 4

@@ -47,11 +47,10 @@ class UserApprover:
             return self._unattended(call, verdict)
         waited = self._turns.locked()
         async with self._turns:
-            placement = await self._placement(call)
             # Of calls that run side by side, the answer to one may have settled the next.
-            if waited and verdict.rules and self._granted >= set(verdict.rules) and not placement:
+            if waited and verdict.rules and self._granted >= set(verdict.rules):
                 return Verdict("allow")
-            return await self._ask(call, verdict, placement)
+            return await self._ask(call, verdict, await self._placement(call))
 
     def _unattended(self, call: Call, verdict: Verdict) -> Verdict:
         if "write-in-cwd" in verdict.labels and verdict.rules == ("Edit(./**)",):
@@ -114,7 +113,7 @@ class UserApprover:
         self, verdict: Verdict, placement: str, outside: Sequence[str]
     ) -> tuple[Choice, ...]:
         choices = [Choice("yes", _("Yes"))]
-        if verdict.rules and placement != "escape":
+        if verdict.rules:
             rules = ", ".join(verdict.rules)
             choices.append(Choice("session", _("Yes, for this session"), rules))
             choices.append(Choice("always", _("Yes, always in this project"), rules))

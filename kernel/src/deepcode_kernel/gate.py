@@ -149,7 +149,10 @@ async def _permit(ctx: Context, tool: Tool, call: Call) -> tuple[Call, Verdict]:
     approver = ctx.find(Approver)
     if approver is None:
         return call, Verdict("deny", f"{verdict.reason} No plugin can ask for approval.")
+    asked = time.monotonic()
     answer = await approver.approve(call, verdict)
+    seconds = round(time.monotonic() - asked, 3)
+    ctx.log.note("approval", id=call.id, tool=call.name, decision=answer.decision, seconds=seconds)
     if answer.decision == "allow" and answer.arguments is not None:
         notes = (*call.notes, f"The user changed the arguments to: {json.dumps(answer.arguments)}")
         call = _with_effects(ctx, tool, evolve(call, arguments=answer.arguments, notes=notes))

@@ -9,12 +9,14 @@ from deepcode_kernel.values import Call, Display, Image, Message, ToolResult, Us
 
 @frozen
 class Choice:
-    """One way to answer. With `takes_text`, the user may add words to it."""
+    """One way to answer. With `takes_text`, the user may add words to it. `preview` is plain text
+    to show while it is the current one."""
 
     id: str
     label: str
     description: str = ""
     takes_text: bool = False
+    preview: str = ""
 
 
 @frozen
@@ -181,6 +183,14 @@ class Shown:
 
 
 @frozen
+class Draft:
+    """Text for the user to edit and send, as the prompt that a rewind took back."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+@frozen
 class Switch:
     """A command has chosen another session. The front end closes this one, and opens one with
     `settings.reread().overlay(values, **options)`, from the settings that it began with."""
@@ -215,6 +225,7 @@ Event = (
     | Configure
     | Notice
     | Shown
+    | Draft
     | Switch
     | TurnEnded
 )

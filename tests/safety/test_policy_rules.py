@@ -1,13 +1,14 @@
 """Rules on paths, tools and effects; the modes; and the commands that show and change them."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from deepcode_builtin.policy.rules import parse_rule, split_rules
-from deepcode_sdk import Call, Mode, hookimpl
+from deepcode_sdk import Call, Effect, Mode, hookimpl
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, mode_before, next_mode
 from deepcode_sdk.protocol import Configure, Shown
 from deepcode_sdk.testing import Say, call
@@ -214,6 +215,8 @@ def test_what_hooks_and_checkpoints_ask(judge):
         return rules.matches(Call("", "Bash", {"command": command}), "Bash(git push *)")
 
     assert matches("echo $(git push)") and matches("ls 'open") and not matches("git pull")
+    line = Effect("execute", "cat a > /x/b; rm /x/c; git stash")
+    assert rules.targets(Call("", "Bash", {}, effects=(line,))) == [Path("/x/b"), Path("/x/c")]
     with pytest.raises(ValueError, match="Tool"):
         rules.grant(["Bash("])
 

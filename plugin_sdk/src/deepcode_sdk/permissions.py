@@ -62,6 +62,9 @@ class Permissions(Protocol):
     def read_only(self, call: Call) -> bool:
         """Whether the call is known to change no file. It must have its `effects`."""
 
+    def targets(self, call: Call) -> Sequence[Path]:
+        """The absolute paths that the call is known to write or delete. It may change others."""
+
     def commands(self, line: str) -> Sequence[str] | None:
         """The simple commands in a command line, nested ones too, as allow rules see them: words
         joined by spaces, without quotes or wrappers such as `timeout`. An assignment that could

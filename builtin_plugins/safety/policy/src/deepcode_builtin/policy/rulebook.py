@@ -279,6 +279,11 @@ class Rulebook:
         quiet = ("read", "list", "read-in-cwd", "read-out-cwd", "query-git-log", "network")
         return all(a.kind in quiet or (a.kind == "mcp" and tool and tool.read_only) for a in acts)
 
+    def targets(self, call: Call) -> list[Path]:
+        acts = (a for part in self.parts(call) for a in part.acts if a.kind in ("write", "delete"))
+        # A last name of "…" stands for files in that folder which cannot be named.
+        return [Path(act.target) for act in acts if act.target and not act.target.endswith("/…")]
+
     def commands(self, line: str) -> list[str] | None:
         parts = self._line(Effect("execute", line))
         if any(part.opaque for part in parts):

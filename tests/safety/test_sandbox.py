@@ -375,6 +375,19 @@ async def test_a_profile_gives_only_what_it_lists(box, deepcode, site, names, mo
     assert (code.read_text(), data.read_text()) == ("[code]", "x\n")
 
 
+async def test_a_profile_that_may_write_the_project_meets_the_same_guards(strong, deepcode):
+    strong.configure({"deny": ["Read(.env)"]})
+    deepcode.write(".env", "hunter2")
+    config = deepcode.write(".git/config", "")
+    async with deepcode.session() as session:
+        command = Command(script("touch made; echo x >.git/config; cat .env"), deepcode.project)
+        command = await session.ctx.get(Sandbox).confine(
+            command, Profile(write=(deepcode.project,))
+        )
+        assert not (await session.ctx.get(Shell).run(command)).stdout
+    assert deepcode.path("made").exists() and not config.read_text()
+
+
 @pytest.mark.skipif(sys.platform == "darwin", reason="Seatbelt is there")
 def test_with_no_sandbox_there_is_one_warning_or_a_refusal(deepcode):
     deepcode.settings(sandbox={"backend": "seatbelt"})

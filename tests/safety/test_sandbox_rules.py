@@ -2,6 +2,7 @@
 
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -105,7 +106,8 @@ def test_listening_ports_are_found_with_and_without_sock_diag():
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         for make in socket.socket, no_netlink:
-            assert server.getsockname()[1] in Network(make, "self").ports()
+            with closing(Network(make, "self")) as network:
+                assert server.getsockname()[1] in network.ports()
 
 
 def test_the_seatbelt_profile_quotes_paths_and_puts_exceptions_last():

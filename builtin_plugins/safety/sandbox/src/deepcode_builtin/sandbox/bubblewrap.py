@@ -59,7 +59,7 @@ class Bubblewrap(Backend):
         self._bwrap, self._nsenter = self._program("bwrap"), self._program("nsenter")
         shell, far = self.ctx.get(Shell), self._far_end.fileno()
         argv = [self._bwrap, *_NO_PRIVILEGES, "--unshare-net", "--unshare-pid", "--as-pid-1"]
-        argv += ["--dev-bind", "/", "/", "--proc", "/proc"]
+        argv += ["--unshare-ipc", "--dev-bind", "/", "/", "--proc", "/proc"]
         argv += ["--", *python(holder.__file__), str(far)]
         self._channel.setsockopt(socket.SOL_SOCKET, _SO_PASSCRED, 1)
         with self._far_end:
@@ -78,8 +78,8 @@ class Bubblewrap(Backend):
 
     def confined(self, command: Command, layout: Layout) -> Command:
         argv = [self._nsenter, f"--target={self._pid}", "--preserve-credentials"]
-        argv += ["--user", "--net", "--pid", "--mount", "--", self._bwrap, *_NO_PRIVILEGES]
-        argv += ["--unshare-ipc", *self._mounts(layout), "--chdir", str(command.cwd)]
+        argv += ["--user", "--net", "--pid", "--ipc", "--mount", "--", self._bwrap, *_NO_PRIVILEGES]
+        argv += [*self._mounts(layout), "--chdir", str(command.cwd)]
         env = {**command.env, "TMPDIR": str(TMP)}
         if os.getuid() == 0:  # root has no power to give files away here, and tar would try to
             env.setdefault("TAR_OPTIONS", "--no-same-owner")
@@ -111,8 +111,9 @@ class Bubblewrap(Backend):
         return self._private.outside(path) if self._tmp_is_private else path
 
     async def aclose(self) -> None:
-        if self._loopback:
-            self._loopback.close()
+        if loopback := self._loopback:
+            self._loopback = None
+            loopback.close()
         self._channel.close()
         self._far_end.close()
         if self._holder:

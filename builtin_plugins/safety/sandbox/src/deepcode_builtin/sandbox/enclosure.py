@@ -46,8 +46,7 @@ class Enclosure:
             notes.append(f"This ran in a sandbox, where {walls}.{way_out if may_leave else ''}")
         if self._backend.name == "bubblewrap":
             notes += self._peculiarities()
-        ports = await self._backend.published()
-        if ports and finished.lingering:
+        if finished.lingering and (ports := await self._backend.published()):
             notes.append(f"The user can open {', '.join(f'localhost:{p}' for p in ports[:10])}")
         self._warn_of_new_git_files()
         return notes

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -62,61 +62,74 @@ def entries(ctx: Context, key: str) -> list[str]:
 
 
 def for_session(ctx: Context, cache: Path) -> Layout:
-    permissions, home = ctx.find(Permissions), Path.home()
+    permissions = ctx.find(Permissions)
     folders = list(permissions.folders()) if permissions else [ctx.project]
+    inside = tuple(f"{folder}/" for folder in folders)
 
-    def paths(key: str) -> list[str]:
-        return list(expand(entries(ctx, f"filesystem.{key}"), ctx.project))
-
-    def denied(access: Literal["read", "write"]) -> list[str]:
-        found = expand(permissions.denied_paths(access) if permissions else (), ctx.project)
-        # Keeping the model out of node_modules is no wish to keep the build out of it.
-        return [path for path in found if os.path.basename(path) not in _GENERATED]
-
-    def granted(key: str) -> list[str]:
+    def direct(paths: Iterable[str]) -> list[str]:
         """Without links in a working folder: a command could point one anywhere."""
-        inside = tuple(f"{folder}/" for folder in folders)
-        return [p for p in paths(key) if not p.startswith(inside) or os.path.realpath(p) == p]
+        return [p for p in paths if not p.startswith(inside) or os.path.realpath(p) == p]
 
     repositories = [git for folder in folders for git in _git_folders(folder)]
-    guarded = [folder / name for folder in folders for name in _AGENT_FILES]
-    guarded += [path for git in repositories for path in _git_files(git)]
-    pointers = [folder / ".git" for folder in folders if os.path.isfile(folder / ".git")]
-    worktrees = [folder / name / "worktrees" for folder in folders for name in _AGENT_FILES[:2]]
-    revealed = rules("reveal", granted("allowRead"))
-    forbidden = rules("protect", paths("denyWrite") + denied("write"))
-    writable = rules("write", [*folders, *repositories, *granted("allowWrite")])
-    writable += rules("write", [path for path in worktrees if path.resolve() == path])
-    scratch = [Path(path) for path in ctx.lineage[-1].log.recall(OWN_TMP_FOLDERS, [])]
-    writable += rules("write", [p for p in scratch if p.is_dir() and not p.is_symlink()])
-    protected = rules("protect", [*guarded, *pointers, ctx.home, *(home / n for n in _START_UP)])
-    opened = {rule.path for rule in (*revealed, *writable)}
+    worktrees = [f"{folder}/{name}/worktrees" for folder in folders for name in _AGENT_FILES[:2]]
+    scratch = [p for p in ctx.lineage[-1].log.recall(OWN_TMP_FOLDERS, []) if not os.path.islink(p)]
+    more = direct([*worktrees, *_listed(ctx, "allowWrite")])
+    granted = rules("write", [*folders, *repositories, *scratch, *more])
+    granted += rules("reveal", [*folders, *direct(_listed(ctx, "allowRead"))])
+    guarded = _guarded(folders, repositories)
     return Layout(
-        [
-            *(rule for rule in _keys() if rule.path not in opened),
-            *rules("hide", [*_own_keys(ctx), *paths("denyRead"), *denied("read")]),
-            *(rule for rule in protected if rule._replace(access="write") not in writable),
-            *(w for w in writable if not any(w.path.is_relative_to(f.path) for f in forbidden)),
-            *rules("write", [cache]),
-            *rules("reveal", folders),
-            *forbidden,
-            *revealed,
-        ],
+        [*_restricted(ctx, granted, guarded), *rules("write", [cache])],
         _sockets(ctx),
         [path for path in guarded if not os.path.lexists(path)],
     )
 
 
 def for_profile(ctx: Context, profile: Profile) -> Layout:
-    python = {sys.prefix, sys.base_prefix}
-    shown = [*rules("reveal", [*_SYSTEM, *python, *profile.read]), *rules("write", profile.write)]
-    hidden = [Rule(Path("/"), "hide"), *_keys(), *rules("hide", _own_keys(ctx))]
-    return Layout([*hidden, *shown], isolated=True)
+    granted = rules("reveal", [*_SYSTEM, sys.prefix, sys.base_prefix, *profile.read])
+    granted += rules("write", profile.write)
+    repositories = [git for folder in profile.write for git in _git_folders(folder)]
+    restricted = _restricted(ctx, granted, _guarded(profile.write, repositories))
+    return Layout([Rule(Path("/"), "hide"), *restricted], isolated=True)
 
 
-def _keys() -> list[Rule]:
-    home = Path.home()
-    return rules("hide", (f"{home}/{name}" for name in _KEYS))
+def _restricted(ctx: Context, granted: Sequence[Rule], guarded: Sequence[Path]) -> list[Rule]:
+    """`granted`, and the limits on it. Granting a very path lifts a default limit, but no denial."""
+    home, opened = Path.home(), {rule.path for rule in granted}
+    keys = rules("hide", (f"{home}/{name}" for name in _KEYS))
+    protected = rules("protect", [*guarded, ctx.home, *(f"{home}/{name}" for name in _START_UP)])
+    forbidden = rules("protect", [*_listed(ctx, "denyWrite"), *_ruled_out(ctx, "write")])
+
+    def stands(rule: Rule) -> bool:
+        return rule.access != "write" or not any(
+            rule.path.is_relative_to(f.path) for f in forbidden
+        )
+
+    return [
+        *(rule if stands(rule) else Rule(rule.path, "reveal") for rule in granted),
+        *(rule for rule in keys if rule.path not in opened),
+        *(rule for rule in protected if Rule(rule.path, "write") not in granted),
+        *rules("hide", [*_own_keys(ctx), *_listed(ctx, "denyRead"), *_ruled_out(ctx, "read")]),
+        *forbidden,
+    ]
+
+
+def _guarded(folders: Sequence[Path], repositories: Sequence[Path]) -> list[Path]:
+    return [
+        *(folder / name for folder in folders for name in _AGENT_FILES),
+        *(folder / ".git" for folder in folders if os.path.isfile(folder / ".git")),
+        *(path for git in repositories for path in _git_files(git)),
+    ]
+
+
+def _listed(ctx: Context, key: str) -> Iterator[str]:
+    return expand(entries(ctx, f"filesystem.{key}"), ctx.project)
+
+
+def _ruled_out(ctx: Context, access: Literal["read", "write"]) -> list[str]:
+    permissions = ctx.find(Permissions)
+    found = expand(permissions.denied_paths(access) if permissions else (), ctx.project)
+    # Keeping the model out of node_modules is no wish to keep the build out of it.
+    return [path for path in found if os.path.basename(path) not in _GENERATED]
 
 
 def _own_keys(ctx: Context) -> Iterator[Path]:

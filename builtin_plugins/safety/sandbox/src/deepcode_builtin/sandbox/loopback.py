@@ -19,6 +19,7 @@ from deepcode_builtin.sandbox.relay import Relay, Streams
 MakeSocket = Callable[[int, int, int], socket.socket]
 MAX_PORTS = 128
 _ADDRESSES = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
+_LOCAL = {ip_address(a).packed for a in ("0.0.0.0", "::", "::ffff:127.0.0.1", *_ADDRESSES.values())}
 _AF_NETLINK, _SOCK_DIAG, _BY_FAMILY, _DUMP_REQUEST, _LISTEN = 16, 4, 20, 0x301, 10
 
 
@@ -41,6 +42,7 @@ class Network:
     def __init__(self, make: MakeSocket, pid: int | str) -> None:
         self.make, self._tables = make, Path(f"/proc/{pid}/net")
         self.standing_in: dict[int, list[asyncio.Server]] = {}
+        self._link: socket.socket | None = None
 
     def ports(self) -> set[int]:
         """Those on which others listen, and that `localhost` reaches."""
@@ -48,9 +50,7 @@ class Network:
             listeners = list(self._ask_kernel())
         except OSError:
             listeners = list(self._read_tables())
-        addresses = ((ip_address(raw), port) for raw, port in listeners)
-        plain = ((getattr(a, "ipv4_mapped", None) or a, port) for a, port in addresses)
-        local = {port for a, port in plain if a.is_unspecified or str(a) in _ADDRESSES.values()}
+        local = {port for address, port in listeners if address in _LOCAL}
         return local - self.standing_in.keys()
 
     async def connect(self, port: int) -> Streams | None:
@@ -71,16 +71,19 @@ class Network:
             for server in self.standing_in.pop(port):
                 server.close()
 
+    def close(self) -> None:
+        self.release(set())
+        if self._link:
+            self._link.close()
+
     def _ask_kernel(self) -> Iterator[tuple[bytes, int]]:
-        """By sock_diag(7), which is fifty times as fast as reading /proc/net/tcp."""
-        with self.make(_AF_NETLINK, socket.SOCK_DGRAM, _SOCK_DIAG) as link:
-            for family, width in (socket.AF_INET, 4), (socket.AF_INET6, 16):
-                header = struct.pack("=IHH8x", 72, _BY_FAMILY, _DUMP_REQUEST)
-                link.send(
-                    header + struct.pack("=BB2xI48x", family, socket.IPPROTO_TCP, 1 << _LISTEN)
-                )
-                for message in _replies(link):
-                    yield message[8 : 8 + width], int.from_bytes(message[4:6])
+        """By sock_diag(7), which is far faster than reading /proc/net/tcp."""
+        link = self._link = self._link or self.make(_AF_NETLINK, socket.SOCK_DGRAM, _SOCK_DIAG)
+        header = struct.pack("=IHH8x", 72, _BY_FAMILY, _DUMP_REQUEST)
+        for family, width in (socket.AF_INET, 4), (socket.AF_INET6, 16):
+            link.send(header + struct.pack("=BB2xI48x", family, socket.IPPROTO_TCP, 1 << _LISTEN))
+            for message in _replies(link):
+                yield message[8 : 8 + width], int.from_bytes(message[4:6])
 
     def _read_tables(self) -> Iterator[tuple[bytes, int]]:
         for name in "tcp", "tcp6":
@@ -123,8 +126,8 @@ class Loopback:
             await self._stand_in(self._host, served if publish else set())
 
     def close(self) -> None:
-        self._inside.release(set())
-        self._host.release(set())
+        self._inside.close()
+        self._host.close()
 
     async def _stand_in(self, side: Network, ports: set[int]) -> None:
         side.release(ports := set(sorted(ports)[:MAX_PORTS]))

@@ -60,6 +60,9 @@ class Bubblewrap(Backend):
         shell, far = self.ctx.get(Shell), self._far_end.fileno()
         argv = [self._bwrap, *_NO_PRIVILEGES, "--unshare-net", "--unshare-pid", "--as-pid-1"]
         argv += ["--unshare-ipc", "--dev-bind", "/", "/", "--proc", "/proc"]
+        # Root may write these by ownership alone, and they reach the host's kernel.
+        for control in ("/proc/sys", "/proc/sysrq-trigger") if os.getuid() == 0 else ():
+            argv += ["--ro-bind-try", control, control]
         argv += ["--", *python(holder.__file__), str(far)]
         self._channel.setsockopt(socket.SOL_SOCKET, _SO_PASSCRED, 1)
         with self._far_end:
@@ -94,9 +97,9 @@ class Bubblewrap(Backend):
         if not self._tmp_is_private:
             return layout
         programs = self.ctx.get(Shell).environment().get("PATH", "").split(os.pathsep)
-        needed = [Path.home(), self.ctx.home, *map(Path, (sys.prefix, *programs))]
+        needed: list[str | Path] = [Path.home(), self.ctx.home, sys.prefix, *programs]
         needed += [rule.path for rule in layout.rules if rule.access == "write"]
-        shown = self._private.share(text, needed, settle(layout.rules))
+        shown = self._private.share(text, needed, layout.rules)
         return layout._replace(rules=[*layout.rules, *shown])
 
     async def published(self) -> Sequence[int]:
@@ -155,9 +158,6 @@ class Bubblewrap(Backend):
             yield from ("--bind" if settled.get(_ROOT) == "write" else "--ro-bind", "/", "/")
         settled.pop(_ROOT, None)
         yield from ("--dev", "/dev", "--proc", "/proc")
-        # Root may write these by ownership alone, and they reach the host's kernel.
-        for control in "/proc/sys", "/proc/sysrq-trigger":
-            yield from ("--ro-bind-try", control, control)
         for device in () if layout.isolated else (d for gpu in _GPUS for d in glob.glob(gpu)):
             yield from ("--dev-bind-try", device, device)
         if settled.get(TMP) == "hide" or layout.isolated:

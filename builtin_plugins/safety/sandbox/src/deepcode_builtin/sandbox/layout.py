@@ -93,7 +93,7 @@ def for_profile(ctx: Context, profile: Profile) -> Layout:
 
 
 def _restricted(ctx: Context, granted: Sequence[Rule], guarded: Sequence[Path]) -> list[Rule]:
-    """`granted`, and the limits on it. Granting a very path lifts a default limit, but no denial."""
+    """`granted`, and the limits on it. Granting a path lifts its default limit, but no denial."""
     home, opened = Path.home(), {rule.path for rule in granted}
     keys = rules("hide", (f"{home}/{name}" for name in _KEYS))
     protected = rules("protect", [*guarded, ctx.home, *(f"{home}/{name}" for name in _START_UP)])

@@ -78,7 +78,6 @@ def caches(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     real = Path(env.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     moved = {name: str(folder / below) for name, below in _CACHES.items()}
     kept = {name: real / below for name, below in _INSTALLED.items() if name not in env}
-    private_folder(folder)
     cargo = Path(env.get("CARGO_HOME") or Path.home() / ".cargo")
     for name in "config.toml", "config":
         with suppress(OSError):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from deepcode_builtin.sandbox.rules import Rule, access_at
+from deepcode_builtin.sandbox.rules import Rule, access_at, settle
 
 TMP = Path("/tmp")
 MAX_COPY_BYTES = 64_000_000
@@ -22,11 +22,11 @@ class PrivateTmp:
         self._folder = folder
         self._shown = {entry(folder)} - {""}
 
-    def share(self, text: str, needed: Iterable[Path], settled: Sequence[Rule]) -> list[Rule]:
+    def share(self, text: str, needed: Iterable[str | Path], rules: Sequence[Rule]) -> list[Rule]:
         self._shown.update(filter(None, map(entry, needed)))
         for name in set(_MENTION.findall(text)) - self._shown - {".", ".."}:
             with suppress(OSError):
-                if access_at(TMP / name, settled) != "hide":
+                if access_at(TMP / name, settle(rules)) != "hide":
                     self._bring(name)
         folders = (TMP / name for name in self._shown)
         return [Rule(path, "reveal") for path in folders if path.is_dir() and not path.is_symlink()]
@@ -54,9 +54,10 @@ class PrivateTmp:
                 os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def entry(path: Path) -> str:
+def entry(path: str | Path) -> str:
     """The name in /tmp that a path lies under, if any."""
-    return path.parts[2] if TMP in path.parents else ""
+    text = os.fspath(path)
+    return text.split("/")[2] if text.startswith("/tmp/") else ""
 
 
 def _changed(path: Path) -> int:

@@ -24,7 +24,9 @@ class Rule(NamedTuple):
 
 def rules(access: Access, paths: Iterable[str | Path]) -> list[Rule]:
     """Rules for those of `paths` that exist, with links resolved."""
-    return [Rule(Path(os.path.realpath(path)), access) for path in paths if os.path.exists(path)]
+    return [
+        Rule(Path(os.path.realpath(path)), access) for path in paths if os.access(path, os.F_OK)
+    ]
 
 
 def access_at(path: Path, settled: Iterable[Rule]) -> Access:

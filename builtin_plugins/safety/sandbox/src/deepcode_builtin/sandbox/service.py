@@ -22,7 +22,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.sandbox import Placement, Profile, Sandbox, Strength
 from deepcode_sdk.shell import Command, Shell
-from deepcode_sdk.storage import project_folder
+from deepcode_sdk.storage import private_folder, project_folder
 
 _ = translator(__file__)
 _BACKENDS = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}
@@ -50,6 +50,10 @@ class SessionSandbox:
     @cached_property
     def cache(self) -> Path:
         return project_folder(self._ctx.home, self._ctx.project) / "sandbox-cache"
+
+    @cached_property
+    def _caches(self) -> dict[str, str]:
+        return packages.caches(self.cache, self._ctx.get(Shell).environment())
 
     async def backend(self) -> Backend | None:
         """The session's sandbox, which is opened now if it must be."""
@@ -80,8 +84,8 @@ class SessionSandbox:
         ctx, backend = self._ctx, await self._required()
         if backend is None or await self.placement(arguments) in ("excluded", "escape"):
             return None
-        caches = packages.caches(self.cache, ctx.get(Shell).environment())
-        env = {**command.env, **caches, **_HANDLES_ON_KEYS, "DEEPCODE_SANDBOX": backend.name}
+        private_folder(self.cache)
+        env = {**command.env, **self._caches, **_HANDLES_ON_KEYS, "DEEPCODE_SANDBOX": backend.name}
         files = await backend.share(
             text := arguments["command"], layout.for_session(ctx, self.cache)
         )

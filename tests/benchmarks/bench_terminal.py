@@ -130,9 +130,7 @@ def main():
         ]
         medians = [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
         for name, median in zip(commands, medians, strict=True):
-            print(
-                f"{name}: the composer takes keys after {median:.3f} s ({median / medians[-1]:.2f}x)"
-            )
+            print(f"{name} takes keys after {median:.3f} s ({median / medians[-1]:.2f}x)")
         with Program(DEEPCODE, root, api.url) as program:
             assert program.wait("deepseek-")
             for number in range(ANSWERS):

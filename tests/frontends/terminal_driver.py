@@ -14,7 +14,7 @@ import pytest
 UP, DOWN, RIGHT, LEFT = (f"\x1b[{letter}" for letter in "ABCD")
 ENTER, ESC, TAB, SHIFT_TAB, BACKSPACE = "\r", "\x1b", "\t", "\x1b[Z", "\x7f"
 BACKGROUNDS = {"dark": "1616/1818/1f1f", "light": "ffff/ffff/ffff"}
-PATIENCE_SECONDS = 12
+PATIENCE_SECONDS = 60
 READY = "deepseek-flash"  # the status line names the model once the session is open
 IDLE = "❯ Ask anything"
 

@@ -29,7 +29,8 @@ def test_a_first_prompt_is_answered_and_the_status_line_counts_it(sit):
     assert "❯ hello there" in user.rows
     assert "  Use bold and code." in user.rows
     assert user.cell("bold").bold
-    user.see("default ∙ deepseek-flash ∙ high ∙ context 0% ∙ cache 0% ∙ $0.0")
+    user.see("default ∙ deepseek-flash ∙ high ∙ context 0.")
+    user.see("% ∙ cache 0% ∙ $0.0")
     assert b"\x1b[?1049h" not in user.raw  # no alternate screen
     assert b"\x1b[?100" not in user.raw  # no mouse
 
@@ -132,12 +133,18 @@ def test_modes_cycle_and_bypass_asks_first(sit):
 
 
 def test_clear_starts_afresh_and_continue_replays(deepcode, sit):
-    user = sit("first words")
-    user.answered()
-    deepcode.replies[:] = [call("Glob", pattern="*.md"), Say("Run:\n\n```sh\nmake 测试\n```")]
+    gate = threading.Event()
+    code = Say("Run:\n\n```sh\nmake 测试\n```")
+    user = sit(
+        "first words", replies=[Say("Yes.", before=gate.wait), call("Glob", pattern="*.md"), code]
+    )
+    user.until(lambda: deepcode.api.log)
     user.say("/clear")
     user.say("second words")
+    user.see("2 queued")
+    gate.set()
     user.answered("make 测试")
+    assert "❯ first words" in user.screen.scrollback
     assert "first words" not in deepcode.api.log[-1].prompt
     user.say("/exit")
     assert user.exit_code() == 0
@@ -171,6 +178,14 @@ def test_the_terminal_is_restored_after_any_exit(sit, how):
         assert user.raw.rfind(on) <= user.raw.rfind(off)
     assert IDLE not in user.text
     assert "Traceback" not in user.text
+
+
+def test_it_ends_when_its_terminal_closes(sit):
+    user = sit(*BYPASS, "go", replies=[call("Bash", command="echo up; sleep 600")])
+    user.see("╎ up")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), user.master)
+    assert user.process.wait(60) in (0, 129)
 
 
 def test_the_screen_speaks_chinese_and_needs_no_colour(sit, monkeypatch):

@@ -35,6 +35,10 @@ def test_wide_characters_wrap_by_cell_and_are_erased_by_grapheme(deepcode, sit):
     assert "❯ " + "汉" * 14 in user.rows
     user.press("👩‍🔬", "→", "e\u0301", *[BACKSPACE] * 4)
     user.until(lambda: user.caret == ("  " + "汉" * 11, 24))
+    user.press(UP)
+    user.until(lambda: user.caret == ("  " + "汉" * 14, 24))
+    user.press(DOWN)
+    user.until(lambda: user.caret == ("  " + "汉" * 11, 24))
     user.set_size(50, 30)
     user.until(lambda: user.caret == ("  " + "汉" * 16, 34))
     assert user.text.count("汉") == 39
@@ -130,6 +134,21 @@ def test_the_palette_leads_with_everyday_commands_and_runs_one(sit, monkeypatch)
     user.see("keybind = shift+enter")
     user.say("/help")
     user.see("Leave DeepCode")
+
+
+def test_a_file_is_completed_and_attached_and_a_command_is_run(deepcode, sit):
+    deepcode.write("src/calc.py", "TOTAL = 41 + 1\n")
+    user = sit()
+    user.press("explain @clpy")
+    user.see("❯ @src/calc.py")
+    user.press(ENTER)
+    user.drafted("explain @src/calc.py")
+    user.press(ENTER)
+    user.answered()
+    assert "TOTAL = 41 + 1" in deepcode.api.log[-1].news
+    user.say("!seq 101 110")
+    user.see("  101\n")
+    assert len(deepcode.api.log) == 1
 
 
 def test_the_draft_goes_to_the_editor_and_back(deepcode, sit, monkeypatch):

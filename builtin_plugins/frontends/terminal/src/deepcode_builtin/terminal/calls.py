@@ -51,12 +51,13 @@ class CallView:
             yield from paragraphs("", subject, columns, f"{mark} {ink('bold', self.call.name)} ")
         else:
             yield self._headline(mark, summary, columns, bool(result.display))
+        whole = expanded or self.call.origin == "user"
         if result.display:
-            yield from self._display(result, columns, expanded)
-        elif expanded or self.call.origin == "user":
+            yield from self._display(result, columns, whole)
+        elif whole:
             for line in _lines(result.text):
                 yield from wrap(ink("", line), columns, _gutter(), _gutter())
-        elif self._output or result.is_error:
+        elif self._output or (result.is_error and not (result.denied and result.ends_turn)):
             yield from self._excerpt(result, columns)
         else:
             self.folded = True
@@ -77,12 +78,13 @@ class CallView:
     def _excerpt(self, result: ToolResult, columns: int) -> Iterator[str]:
         """The end of what a command printed, or the start of an error."""
         self.folded = True
-        if not (lines := _lines(self._output)):
+        if not (lines := [line for line in _lines(self._output) if line.strip()]):
             text = "\n".join(_lines(result.text)[:ERROR_LINES])[:1_000]
             rows = paragraphs("grey" if result.denied else "red", text, columns - 4)
             yield from (_gutter() + row for row in islice(rows, TAIL_LINES) if row)
             return
-        shown = lines[-(ERROR_LINES if result.is_error else TAIL_LINES) :]
+        room = ERROR_LINES if result.is_error else TAIL_LINES
+        shown = lines if len(lines) == room + 1 else lines[-room:]  # the note would take its row
         if len(lines) > len(shown):
             note = _("⋯ {n} more above (Ctrl+O)").format(n=len(lines) - len(shown))
             yield _gutter() + paint("grey", note)

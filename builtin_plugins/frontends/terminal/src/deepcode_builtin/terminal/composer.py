@@ -10,6 +10,7 @@ from deepcode_builtin.terminal.ink import paint
 from deepcode_builtin.terminal.menu import Menu
 from deepcode_builtin.terminal.screen import Frame
 from deepcode_sdk import SlashCommand
+from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Recall
 
@@ -53,14 +54,12 @@ class Composer:
         self.menu.then(self._tab)
 
     def vertical(self, step: int) -> None:
-        """Up and Down go through the list, then the draft's lines, the queue and the history."""
-        buffer, queued = self.draft.buffer, self._terminal.queued
+        """Up and Down go through the list, then the draft's rows, the queue and the history."""
+        queued = self._terminal.queued
         if self.menu.items or self.menu.searching:
             self.menu.move(step)
-        elif step < 0 and not buffer.document.on_first_line:
-            buffer.cursor_up()
-        elif step > 0 and not buffer.document.on_last_line:
-            buffer.cursor_down()
+        elif self.draft.move_row(step):
+            pass
         elif step < 0 and self.empty and queued:
             self._put(queued[-1])
             self._terminal.session.send(Recall())
@@ -133,7 +132,8 @@ class Composer:
     def _submit(self) -> None:
         text, images = self.draft.text.lstrip("\n").rstrip(), self.draft.images
         if text:
-            self._history.add(text)
+            secrets = self._terminal.ctx.find(Credentials)
+            self._history.add(text, keep=not secrets or secrets.mask(text) == text)
             self._put("")
             self.draft.buffer.reset()
             self._terminal.submit(text, images)

@@ -40,7 +40,12 @@ async def edit(text: str, suffix: str = ".md") -> str:
         path.write_bytes(text.encode(errors="replace"))
         async with in_terminal():
             command = f"{editor} {shlex.quote(str(path))}"
-            code = await (await asyncio.create_subprocess_shell(command)).wait()
+            process = await asyncio.create_subprocess_shell(command)
+            try:
+                code = await process.wait()
+            finally:
+                with suppress(ProcessLookupError):  # if we are ended, it must not keep the terminal
+                    process.terminate()
         if code or not path.is_file():
             problem = _("{editor} ended with code {code}, so nothing was changed.")
             raise DeepCodeError(problem.format(editor=editor, code=code))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from wcwidth import width
+
 from deepcode_builtin.terminal.draft import Field
 from deepcode_builtin.terminal.ink import MARGIN, clip, ink, joined, paint, paragraphs, wrap
 from deepcode_builtin.terminal.screen import Frame
@@ -22,10 +24,9 @@ class Dialog:
         self.choices = list(self.question.choices)
         self.filters = len(self.choices) > NUMBERED
         self.field = Field("" if self.choices else self.question.draft, self.question.secret)
-        self.printed = False
-        """Whether its head was too tall to stay live, and has gone to the scrollback."""
+        self.printed = set[str]()
         self._index, self._ticked = 0, set[str]()
-        self._head: tuple[int, list[str]] = 0, []
+        self._parts: dict[tuple[str, int], list[str]] = {}
         if self.filters:
             self.field.buffer.on_text_changed += lambda _buffer: self._narrow()
 
@@ -75,23 +76,22 @@ class Dialog:
             subject = ink("grey", (question.title or question.text)[:60])
             yield from wrap(joined(subject, ink("", said)), columns, paint("brand", "? "))
 
-    def head(self, columns: int) -> list[str]:
-        """The title, the display and the text."""
-        if self._head[0] != columns:
-            question, rows = self.question, []
-            if question.title:
-                rows += [*paragraphs("bold accent", question.title, columns, MARGIN), ""]
-            if question.display:
-                from deepcode_builtin.terminal.displays import draw
-
-                rows += [*draw(question.display, columns, titled=not question.call), ""]
-            if question.text:
-                rows += [*paragraphs("", question.text, columns, MARGIN), ""]
-            self._head = columns, rows[:-1]
-        return self._head[1]
+    def spill(self, columns: int, height: int) -> list[str]:
+        """Give up, to be printed, what is too tall to stay live: the display, then the text."""
+        rows: list[str] = []
+        for part in "display", "text":
+            if len(self.frame(columns, 0, True).rows) > height:
+                rows += [""] * bool(rows) + self._part(part, columns)
+                self.printed.add(part)
+        return rows
 
     def frame(self, columns: int, height: int, focused: bool) -> Frame:
-        head = [] if self.printed else [*self.head(columns), ""]
+        title = self.question.title
+        head = list(paragraphs("bold accent", title, columns, MARGIN)) if title else []
+        for part in "display", "text":
+            if part not in self.printed and (rows := self._part(part, columns)):
+                head += [*rows, ""]
+        head += [""] * bool(head and head[-1])
         lead = paint("bold brand", "❯ ")
         if not self.question.choices:
             body = self.field.frame(lead, columns, FIELD_ROWS)
@@ -103,6 +103,18 @@ class Dialog:
         hint = self._hint() if focused else _("This waits until you pause in your typing.")
         return body.between(head, ["", MARGIN + paint("grey", hint)])
 
+    def _part(self, name: str, columns: int) -> list[str]:
+        if (name, columns) not in self._parts:
+            question, rows = self.question, []
+            if name == "text" and question.text:
+                rows = list(paragraphs("", question.text, columns, MARGIN))
+            elif name == "display" and question.display:
+                from deepcode_builtin.terminal.displays import draw
+
+                rows = list(draw(question.display, columns))
+            self._parts[name, columns] = rows
+        return self._parts[name, columns]
+
     def _numbered(self, columns: int, focused: bool) -> Frame:
         rows: list[str] = []
         caret = 0, 0
@@ -111,9 +123,14 @@ class Dialog:
             lead = self._lead(choice, here) + paint("accent" if here else "grey", f"{index + 1}. ")
             indent = " " * (7 if self.question.multiple else 5)
             caret = (len(rows), 0) if here else caret
-            rows += paragraphs("bold accent" if here else "", choice.label, columns, lead)
-            if choice.description:
-                rows += paragraphs("grey", choice.description, columns, indent)
+            label = ink("bold accent" if here else "", choice.label)
+            whole = f"{lead}{label}  {ink('grey', choice.description)}".rstrip()
+            if width(whole) <= columns and "\n" not in choice.description:
+                rows.append(whole)
+            else:
+                rows += wrap(label, columns, lead)
+                if choice.description:
+                    rows += paragraphs("grey", choice.description, columns, indent)
             if choice.takes_text and (here or self.field.buffer.text):
                 field = self.field.frame(indent, columns, FIELD_ROWS, _("Type here"))
                 caret = (len(rows) + field.row, field.column) if here else caret

@@ -1,12 +1,13 @@
 """The text being typed: its chips for pastes and pictures, and its rows on the screen."""
 
 import re
+from typing import NamedTuple
 
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 from wcwidth import grapheme_boundary_before, iter_graphemes, width
 
-from deepcode_builtin.terminal.ink import literal, paint
+from deepcode_builtin.terminal.ink import ink, paint
 from deepcode_builtin.terminal.screen import Frame
 from deepcode_sdk import Image
 from deepcode_sdk.i18n import translator
@@ -19,18 +20,24 @@ _CHIP = re.compile(r"\[[^\[\]\n#]{1,20} #\d+[^\[\]\n]{0,30}\]")
 _NEAR = 64
 
 
+class _Cell(NamedTuple):
+    position: int
+    column: int
+    shown: str
+
+
 class Field:
     """Text that is edited by grapheme. prompt-toolkit's Emacs and Vim keys work on its `buffer`."""
 
     def __init__(self, text: str = "", secret: bool = False) -> None:
         self.buffer = Buffer(document=Document(text))
-        self._secret = secret
+        self._secret, self._room = secret, 80
 
     def replace(self, text: str) -> None:
-        self.buffer.document = Document(text)
+        self.buffer.document = Document(_typeable(text))
 
     def insert(self, text: str) -> None:
-        self.buffer.insert_text(clean(text).replace("\r\n", "\n").replace("\r", "\n"))
+        self.buffer.insert_text(_typeable(text))
 
     def unit_before(self) -> int:
         """How many characters one Backspace takes."""
@@ -40,34 +47,44 @@ class Field:
     def unit_after(self) -> int:
         return len(next(iter_graphemes(self.buffer.document.text_after_cursor[:_NEAR]), ""))
 
+    def move_row(self, step: int) -> bool:
+        """Move the caret up or down a row as it is drawn, if there is one."""
+        rows, row, column = self._wrapped(2)
+        if not 0 <= row + step < len(rows):
+            return False
+        places = (cell.position for cell in rows[row + step] if cell.column <= column)
+        self.buffer.cursor_position = max(places)
+        return True
+
     def frame(self, lead: str, columns: int, height: int, placeholder: str = "") -> Frame:
         """At most `height` rows around the caret."""
-        text, caret = self.buffer.text, self.buffer.cursor_position
         indent = width(lead)
-        room = max(columns - indent - 1, 2)
-        # Only the text near the caret is measured. A fixed grid keeps the rows from shifting.
-        reach = room * height
-        start = max(text.rfind("\n", 0, max(caret - reach, 0)) + 1, (caret // reach - 1) * reach)
-        end = caret + reach
-        styles = self._styles(start, end)
-        rows, used, place, position = [""], 0, (0, 0), start
-        for unit in iter_graphemes(text[start:end] + "\n"):
-            shown = "" if "\n" in unit else "*" if self._secret else literal(unit)
-            if used + (cells := width(shown)) > room:
-                rows.append("")
+        self._room = max(columns - indent - 1, 2)
+        rows, row, column = self._wrapped(height)
+        top = max(min(row - height // 2, len(rows) - height), 0)
+        rows = rows[top : top + height]
+        styles = self._styles(rows[0][0].position, rows[-1][-1].position + 1)
+        texts = ["".join(paint(styles.get(c.position, ""), c.shown) for c in r) for r in rows]
+        first, *rest = texts if self.buffer.text else [paint("grey", placeholder)]
+        return Frame([lead + first, *(" " * indent + t for t in rest)], row - top, indent + column)
+
+    def _wrapped(self, height: int) -> tuple[list[list[_Cell]], int, int]:
+        """The rows within `height` of the caret, and the caret's row and column in them."""
+        text, caret, reach = self.buffer.text, self.buffer.cursor_position, self._room * height
+        # In a very long line, starting on a fixed grid keeps the rows from shifting at each key.
+        position = max(text.rfind("\n", 0, max(caret - reach, 0)) + 1, (caret // reach - 2) * reach)
+        rows: list[list[_Cell]] = []
+        used, place, broken = 0, (0, 0), True
+        for unit in iter_graphemes(text[position : caret + reach] + "\n"):
+            shown = "" if "\n" in unit else "*" if self._secret else ink("", unit)
+            if broken or used + width(shown) > self._room:
+                rows.append([])
                 used = 0
             if position <= caret:
                 place = len(rows) - 1, used
-            rows[-1] += paint(styles.get(position, ""), shown.replace("\n", ""))
-            used, position = used + cells, position + len(unit)
-            if "\n" in unit:
-                rows.append("")
-                used = 0
-        rows = rows[:-1] if text else [paint("grey", placeholder)]
-        top = max(min(place[0] - height // 2, len(rows) - height), 0)
-        rows = [" " * indent + row for row in rows[top : top + height]]
-        rows[0] = lead + rows[0][indent:]
-        return Frame(rows, place[0] - top, indent + place[1])
+            rows[-1].append(_Cell(position, used, shown))
+            used, position, broken = used + width(shown), position + len(unit), "\n" in unit
+        return rows, *place
 
     def _styles(self, start: int, end: int) -> dict[int, str]:
         ranges = self.buffer.document.selection_ranges()
@@ -97,7 +114,7 @@ class Draft(Field):
         return tuple(image for image in found if isinstance(image, Image))
 
     def paste(self, text: str) -> None:
-        text = clean(text).replace("\r\n", "\n").replace("\r", "\n")
+        text = _typeable(text)
         lines = text.rstrip("\n").count("\n") + 1
         if lines > FOLD_LINES:
             self._add_chip(_("[Paste #{n}, {size:,} lines]"), text, lines)
@@ -142,3 +159,7 @@ class Draft(Field):
         chips = (c for c in _CHIP.finditer(self.buffer.text, start, end) if c[0] in self._chips)
         marked = {index: "accent" for chip in chips for index in range(*chip.span())}
         return marked | super()._styles(start, end)
+
+
+def _typeable(text: str) -> str:
+    return clean(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -35,7 +35,7 @@ class History:
         return list(dict.fromkeys(texts))
 
     def add(self, text: str, keep: bool = True) -> None:
-        """Only what is to `keep` outlives this run."""
+        """Only what is to `keep` is written to the file."""
         self._back = 0
         if not text.strip():
             return

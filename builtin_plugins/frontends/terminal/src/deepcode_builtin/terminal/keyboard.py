@@ -35,6 +35,8 @@ class Keyboard(Vt100Input):
 
     def read_keys(self) -> list[KeyPress]:
         data, self._held = self._held + self.stdin_reader.read(65_536), ""
+        if self._bracketed and data == "\x03":  # Ctrl+C ends a paste whose end was lost
+            data = _STOP
         if unfinished := _UNFINISHED.search(data):
             data, self._held = data[: unfinished.start()], unfinished[0]
         keys: list[KeyPress] = []

@@ -179,7 +179,7 @@ class Shortcuts:
         terminal, composer = self._terminal, self._terminal.composer
         app, busy = terminal.app, terminal.session.busy
         resting = vi_navigation_mode() and app.key_processor.arg is None
-        if app.editing_mode == EditingMode.VI and not resting and not composer.empty:
+        if app.editing_mode == EditingMode.VI and not resting and not (busy and composer.empty):
             composer.menu.close()
             keys = [KeyPress(Keys.Escape), KeyPress(Keys.Ignore, "")]  # no Alt key starts so
             app.key_processor.feed_multiple(keys, first=True)

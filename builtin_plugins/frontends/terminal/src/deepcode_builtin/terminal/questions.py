@@ -33,15 +33,15 @@ class Questions:
         return bool(self.dialog) and not self.pause_left and time.monotonic() >= self._ready_at
 
     def open(self, asked: Asked) -> Iterator[str]:
-        """The rows to print: the question's head, if it is too tall to stay live."""
+        """The rows to print: the parts of the question that are too tall to stay live."""
         dialog, (columns, lines) = Dialog(asked), size()
         question, transcript = asked.question, self._terminal.transcript
-        choices = len(dialog.frame(columns, 0, True).rows) - len(head := dialog.head(columns))
-        if head and len(head) + choices + 3 > lines:
-            dialog.printed = True
-            yield from transcript.block(head)
-            if question.call and question.display and question.call.id in transcript.calls:
-                transcript.calls[question.call.id].seen = question.display.text
+        yield from transcript.block(dialog.spill(columns, lines - 2))
+        view = transcript.calls.get(question.call.id) if question.call else None
+        if view and question.display and dialog.printed:
+            view.seen = question.display.text
+        if not self._terminal.composer.empty:  # the next Enter may well be meant for the draft
+            self.typed_at = time.monotonic()
         self.dialog = dialog
         self._ready_at = time.monotonic() + REACTION_SECONDS * bool(transcript.calls)
 

@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import threading
+from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from deepcode_builtin.terminal import commands
 from deepcode_builtin.terminal.ink import ink
 from deepcode_builtin.terminal.keyboard import ASK_BACKGROUND
-from deepcode_builtin.terminal.screen import size, write
+from deepcode_builtin.terminal.screen import write
 from deepcode_builtin.terminal.status import welcome
 from deepcode_builtin.terminal.terminal import Terminal
 from deepcode_sdk import App, DeepCodeError, Settings, i18n
@@ -37,7 +38,8 @@ async def _main(app: App, settings: Settings) -> int:
     loop.set_exception_handler(lambda _loop, details: _report(terminal, details))
     for number in signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
         loop.add_signal_handler(number, terminal.quit, 128 + number)
-    for row in "", *welcome(settings.project, size().columns):
+    loop.add_signal_handler(signal.SIGINT, _interrupted, terminal)
+    for row in welcome(settings.project):
         terminal.screen.print(row)
     terminal.shortcuts.load()
     if prompt := clean(settings.options["prompt"]).strip():
@@ -47,7 +49,8 @@ async def _main(app: App, settings: Settings) -> int:
     # Raw from here to the very end, or the terminal's reply to our question would be echoed.
     with terminal.app.input.raw_mode(), redirect_stdout(stray), redirect_stderr(stray):
         write(ASK_BACKGROUND)
-        screen = asyncio.create_task(terminal.app.run_async(set_exception_handler=False))
+        drawing = terminal.app.run_async(set_exception_handler=False, handle_sigint=False)
+        screen = asyncio.create_task(drawing)
         screen.add_done_callback(lambda _task: terminal.quit(terminal.exit_code or 0))
         try:
             await asyncio.sleep(0)  # the first frame comes before the session's work
@@ -58,7 +61,7 @@ async def _main(app: App, settings: Settings) -> int:
                 terminal.app.exit()
             with suppress(EOFError, OSError):  # the terminal has gone
                 await screen
-            terminal.screen.erase()
+            terminal.screen.release()
     if terminal.ctx.log.messages:
         command = f"deepcode --resume {terminal.ctx.session_id}"
         write("\n" + ink("grey", _("To go on: {command}").format(command=command)) + "\n")
@@ -71,6 +74,7 @@ async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
         left = terminal.ctx
         try:
             chosen = settings.reread().overlay(switch.values, **switch.options)
+            terminal.feed.add(_fresh_page(terminal))
             switch = await terminal.serve(app.session(chosen, interactive=True))
         except DeepCodeError as error:  # as when another terminal has that session
             terminal.feed.add(terminal.transcript.notice(str(error), "error"))
@@ -78,6 +82,17 @@ async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
             back = {"continue": None, "session_id": None, "resume": saved}
             chosen = left.settings.overlay({}, **back)
             switch = await terminal.serve(app.session(chosen, interactive=True))
+
+
+def _interrupted(terminal: Terminal) -> None:
+    """Ctrl+C is a key while we have the screen, and otherwise is meant for the editor."""
+    if terminal.screen.in_use:
+        terminal.quit(130)
+
+
+def _fresh_page(terminal: Terminal) -> Iterator[str]:
+    terminal.screen.clear()
+    yield from welcome(terminal.ctx.project)
 
 
 def _preload() -> None:

@@ -59,6 +59,11 @@ class Screen(Renderer):
         self._shown, self._size = Frame([]), size()
         self._reflows = "XTERM_VERSION" not in os.environ and os.environ.get("TERM") != "linux"
 
+    @property
+    def in_use(self) -> bool:
+        """False while another program has the terminal."""
+        return bool(self._shown.rows)
+
     def print(self, row: str) -> None:
         """Add a finished row. It appears with the next frame."""
         self._finished.append(row)
@@ -81,6 +86,10 @@ class Screen(Renderer):
         self._shown = frame
 
     def erase(self, leave_alternate_screen: bool = True) -> None:
+        if self.in_use:  # a resize must not write into the editor's screen
+            self.release()
+
+    def release(self) -> None:
         """Hand the terminal over as it was found, with every finished row printed."""
         write(self._wipe() + _PASTE_OFF)
 

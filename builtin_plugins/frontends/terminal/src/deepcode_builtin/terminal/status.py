@@ -19,6 +19,7 @@ from deepcode_builtin.terminal.ink import (
     paragraphs,
     short_path,
 )
+from deepcode_builtin.terminal.screen import size
 from deepcode_sdk import Context, DeepCodeError, Display, StatusLine, __version__
 from deepcode_sdk import protocol as p
 from deepcode_sdk.context_window import ContextWindow
@@ -36,7 +37,8 @@ _FACES = ("=^.^=", "=^.^=", "=o.o=", "=o.o=", "=-.-=", "=o.o=", "=^o^=", "=^.^="
 _MODE_COLOURS = {"default": "grey", "acceptEdits": "accent", "plan": "magenta"}
 
 
-def welcome(project: Path, columns: int) -> Iterator[str]:
+def welcome(project: Path) -> Iterator[str]:
+    columns = size().columns
     folder, room = short_path(str(project)), max(columns - 15, 8)
     words = (
         "",
@@ -44,6 +46,7 @@ def welcome(project: Path, columns: int) -> Iterator[str]:
         ink("grey", folder if len(folder) <= room else f"…{folder[-room:]}"),
         paint("grey", _("/ for commands ∙ @ for files ∙ ? for keys")),
     )
+    yield ""
     for art, text in zip(_CAT, words, strict=True):
         yield clip(f"{MARGIN}{paint('brand', art)}   {text}".rstrip(), columns)
 
@@ -147,7 +150,8 @@ def _segments(ctx: Context) -> Iterator[tuple[int, str]]:
         fill = window.fill()
         share = fill.used / fill.window
         colour = "red" if share >= 0.8 else "yellow" if share >= 0.6 else "grey"
-        yield 4, paint(colour, _("context {share:.0%}").format(share=share))
+        percent = f"{share:.1%}" if share < 0.1 else f"{share:.0%}"
+        yield 4, paint(colour, _("context {share}").format(share=percent))
     if (cost := ctx.find(Cost)) and (spend := cost.session()).hit_rate is not None:
         yield 1, paint("grey", _("cache {share:.0%}").format(share=spend.hit_rate))
         yield 3, ink("grey", cost.format(spend))

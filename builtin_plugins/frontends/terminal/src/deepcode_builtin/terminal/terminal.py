@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Iterator
 from contextlib import AsyncExitStack, suppress
 
@@ -32,6 +33,7 @@ from deepcode_sdk.storage import project_folder
 _ = translator(__file__)
 
 FRAME_SECONDS, AWAY_SECONDS = 1 / 30, 30
+CARRIED_MESSAGES = 100
 
 
 class Terminal:
@@ -65,6 +67,7 @@ class Terminal:
         self._entering: asyncio.Task[Session] | None = None
         self._switch: p.Switch | None = None
         self._early: list[p.Steer] = []
+        self._sent: deque[p.Steer] = deque(maxlen=CARRIED_MESSAGES)
         self._timer: asyncio.TimerHandle | None = None
         self._stale = asyncio.Event()
         self._hint, self._key_at, self._background = ("", 0.0), time.monotonic(), ""
@@ -111,6 +114,7 @@ class Terminal:
         self.app.vi_state.input_mode = InputMode.INSERT
         message = p.Steer(text, images, typed=typed)
         if self.ready:
+            self._sent.append(message)
             self.session.send(message)
         else:
             self._early.append(message)
@@ -179,7 +183,11 @@ class Terminal:
             case p.Queued():
                 self.queued = event.texts
             case p.Switch():
-                self._switch = event
+                self._switch, self.ready = event, False
+                sent = {message.text: message for message in self._sent}
+                self._early += [sent[text] for text in self.queued if text in sent]
+                for _text in self.queued:  # they belong to the next session
+                    self.session.send(p.Recall())
                 self._leaving.set()
             case p.Configure(key) if key.startswith("tui."):
                 self._apply_settings()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deepcode_builtin.terminal.calls import TAIL_LINES, CallView
-from deepcode_builtin.terminal.ink import MARGIN, band, clip, cut, ink, joined, paint, paragraphs
+from deepcode_builtin.terminal.ink import MARGIN, band, clip, ink, joined, paint, paragraphs
 from deepcode_builtin.terminal.screen import size
 from deepcode_sdk import Call, Context, Display, Message, Tool, ToolCall, ToolResult
 from deepcode_sdk import protocol as p
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ = translator(__file__)
 
 REPLAYED_MESSAGES, KEPT_FOLDS = 40, 500
-OWN_LINES, LIVE_ROWS, LIVE_CALLS = 12, 6, 4
+OWN_LINES, THOUGHT_ROWS, LIVE_CALLS = 12, 3, 4
 LONG_THOUGHT, LONG_LINE = 200, 4_000
 _LEVELS = {"info": ("grey", "∙ "), "warning": ("yellow", "! "), "error": ("red", "✗ ")}
 
@@ -49,6 +49,9 @@ class Transcript:
             case p.Delta("reasoning"):
                 self._thought_since = self._thought_since if self._thought else time.monotonic()
                 self._thought, self._streamed = self._thought + event.text, True
+                if self.expanded and "\n\n" in self._thought:
+                    done, _gap, self._thought = self._thought.rpartition("\n\n")
+                    yield from self.block(_whole_thought(done.strip()))
             case p.Delta():
                 self._streamed = True
                 yield from self._stream(event.text)
@@ -104,11 +107,11 @@ class Transcript:
     def live(self, columns: int) -> list[str]:
         rows: list[str] = []
         if self._reply:
-            return self._reply.preview(self._partial, columns)[-LIVE_ROWS:]
+            return self._reply.preview(self._partial, columns)[-(size().lines // 2) :]
         if self._thought.strip():
-            latest = self._thought[-LONG_LINE:].strip().rpartition("\n")[2]
-            *_earlier, last = cut(ink("", latest), columns - 2)
-            rows = [paint("grey italic", f"✻ {last}")]
+            # Starting on a fixed grid keeps the words from shifting with each piece.
+            start = max(len(self._thought) // (grid := columns * 8) - 1, 0) * grid
+            rows = list(_whole_thought(" ".join(self._thought[start:].split())))[-THOUGHT_ROWS:]
         views = list(self.calls.values())
         for view in views[:LIVE_CALLS]:
             rows += view.running(columns, TAIL_LINES // len(views))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import zipfile
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -18,7 +19,7 @@ from deepcode_builtin.sandbox import restrict
 from deepcode_sdk.protocol import Asked, Notice, Shown
 from deepcode_sdk.sandbox import Profile, Sandbox
 from deepcode_sdk.shell import Command, Shell, script
-from deepcode_sdk.testing import call
+from deepcode_sdk.testing import Say, call
 
 BYPASS = ("--permission-mode", "bypassPermissions")
 GIT = "git -c user.name=a -c user.email=a@b"
@@ -408,6 +409,19 @@ def test_the_command_shows_and_changes_the_sandbox(box, deepcode):
     assert ("weaker" in text) == (box.backend == "landlock")
     assert "unconfined" in shown("/sandbox off") and "unconfined" in shown("/sandbox")
     assert "Usage" in deepcode.run(prompt="/sandbox sideways").ended.text
+
+
+def test_the_temporary_folder_goes_even_if_deepcode_is_killed(strong, deepcode, monkeypatch):
+    (folder := deepcode.home / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    second = Say("Done.", before=lambda: process.kill())
+    deepcode.replies = [call("Bash", command="touch /tmp/a"), second]
+    with deepcode.start("-p", "Go.", *BYPASS) as process:
+        assert process.wait() == -9
+    deadline = time.monotonic() + 30
+    while any(folder.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def test_a_session_with_no_command_sets_nothing_up(deepcode, monkeypatch):

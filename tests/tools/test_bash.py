@@ -71,8 +71,11 @@ def test_a_child_that_holds_the_pipe_lingers_and_its_output_is_logged(bash):
 
 
 def test_a_timeout_ends_children_that_ignore_term(bash):
-    result = bash("trap '' TERM; sleep 60 & echo $! >pid; echo started; wait", timeout=700)
-    assert result.is_error and "started" in result.text and "Timed out after 0.7 s" in result.text
+    for timeout in 300, 10_000:  # a loaded machine may need longer to start a shell
+        result = bash("trap '' TERM; sleep 60 & echo $! >pid; echo started; wait", timeout=timeout)
+        if "started" in result.text:
+            break
+    assert result.is_error and f"started\n[Timed out after {timeout / 1000:g} s" in result.text
     gone = "while ps -o stat= -p $(cat pid) | grep -qv Z; do sleep 0.02; done"
     assert not bash(gone, timeout=20_000).is_error
 

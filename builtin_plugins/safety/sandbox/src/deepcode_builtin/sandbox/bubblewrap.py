@@ -63,7 +63,7 @@ class Bubblewrap(Backend):
         # Root may write these by ownership alone, and they reach the host's kernel.
         for control in ("/proc/sys", "/proc/sysrq-trigger") if os.getuid() == 0 else ():
             argv += ["--ro-bind-try", control, control]
-        argv += ["--", *python(holder.__file__), str(far)]
+        argv += ["--", *python(holder.__file__), str(far), str(self.tmp)]
         self._channel.setsockopt(socket.SOL_SOCKET, _SO_PASSCRED, 1)
         with self._far_end:
             self._holder = await shell.start(Command(argv, _ROOT, inherit=False, fds=(far,)))
@@ -125,10 +125,11 @@ class Bubblewrap(Backend):
 
     async def _watch(self) -> None:
         """Follow the ports for as long as anything runs in the sandbox."""
-        busy = True
-        while busy:
+        idle = 0
+        while idle < 2:  # the first idle moment may be just before a command starts
             await asyncio.sleep(POLL_SECONDS)
             busy = len(glob.glob(f"/proc/{self._pid}/root/proc/[0-9]*")) > 1
+            idle = 0 if busy else idle + 1
             await self.published()
 
     def _program(self, name: str) -> str:

@@ -24,14 +24,19 @@ def main() -> None:
                 socket.send_fds(channel, [b"+"], [made.fileno()])
         except OSError:
             channel.send(b"-")
-    # Servers get a second to shut down; the kernel kills whatever is left when this returns.
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    # Servers get a second to shut down; the kernel kills whatever is left when this process ends.
+    signal.signal(signal.SIGALRM, lambda *_: _leave())
     signal.alarm(1)
     with suppress(OSError):
         os.kill(-1, signal.SIGTERM)
         os.wait()
+    _leave()
+
+
+def _leave() -> None:
+    """Delete the temporary folder: DeepCode cannot if it was killed."""
+    os.execvp("rm", ["rm", "-rf", "--", sys.argv[2]])
 
 
 if __name__ == "__main__" and os.getpid() == 1:
     main()
-    os._exit(0)

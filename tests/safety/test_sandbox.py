@@ -1,10 +1,13 @@
 """Real bubblewrap and Landlock, against files and loopback servers that the tests set up."""
 
 import asyncio
+import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import tempfile
 import threading
 import time
@@ -170,7 +173,9 @@ def test_git_cannot_be_pointed_at_another_config(box, deepcode):
     assert any("commondir" in event.text for event in deepcode.events if isinstance(event, Notice))
 
 
-def test_pip_installs_from_the_users_own_index(box, deepcode, site, tmp_path, names):
+def test_a_venv_installs_from_the_users_mirror_and_keeps_its_cache(
+    box, deepcode, site, tmp_path, names
+):
     with zipfile.ZipFile(tmp_path / "site/tiny-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("tiny.py", "print('installed')")
         wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
@@ -184,6 +189,18 @@ def test_pip_installs_from_the_users_own_index(box, deepcode, site, tmp_path, na
     assert box(f"{install} && .venv/bin/python -m tiny") == "installed"
     deepcode.open(*BYPASS)
     assert box(f"rm -r .venv; export UV_OFFLINE=1; {install} && echo cached") == "cached"
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_npm_installs_from_the_users_mirror(strong, deepcode, site, tmp_path, names):
+    mirror, manifest = f"http://mirror.test:{site}", {"name": "tiny", "version": "1.0.0"}
+    with tarfile.open(tmp_path / "site/tiny.tgz", "w:gz") as archive:
+        archive.add(deepcode.write("~/package.json", json.dumps(manifest)), "package/package.json")
+    versions = {"1.0.0": manifest | {"dist": {"tarball": f"{mirror}/tiny.tgz"}}}
+    (tmp_path / "site/tiny").write_text(json.dumps({"name": "tiny", "versions": versions}))
+    deepcode.write("~/.npmrc", f"registry={mirror}\naudit=false\nupdate-notifier=false")
+    deepcode.write("package.json", "{}")
+    assert strong("npm install tiny@1.0.0").strip().startswith("added 1 package")
 
 
 def test_the_proxy_allows_denies_and_says_why(box, site, names):

@@ -13,13 +13,14 @@ __all__ = ["sit"]
 PLUGIN = """
 from deepcode_sdk import Choice, Question, SlashCommand, StatusLine, hookimpl
 from deepcode_sdk.composer import Candidate, Key, Trigger
-from deepcode_sdk.protocol import Switch
+from deepcode_sdk.protocol import Draft, Switch
 
 FRUIT = Choice("a", "Apple", "crisp"), Choice("b", "Banana"), Choice("o", "Other", takes_text=True)
+ROWS = (Choice(str(n), f"Row {n}", preview=f"about {n}") for n in range(5_000))
 QUESTIONS = {
     "one": Question("Which fruit?", FRUIT),
     "many": Question("Which fruits?", FRUIT, multiple=True),
-    "long": Question("Which row?", tuple(Choice(str(n), f"Row {n}") for n in range(5_000))),
+    "long": Question("Which row?", tuple(ROWS)),
     "text": Question("Your name?", draft="Li"),
     "secret": Question("Your word?", secret=True),
 }
@@ -30,6 +31,11 @@ async def ask(ctx, kind):
 
 async def elsewhere(ctx, arguments):
     ctx.emit(Switch({"resume": "missing"}, {}))
+
+async def back(ctx, arguments):
+    last = [m for m in ctx.log.messages if m.role == "user" and not m.source][-1]
+    ctx.log.rebase("rewind", history=ctx.log.messages[: ctx.log.messages.index(last)])
+    ctx.emit(Draft(last.text))
 
 async def tickets(ctx, word):
     return [Candidate(f"#{n}", "a ticket") for n in (12, 13, 20) if str(n).startswith(word)]
@@ -46,7 +52,7 @@ async def broken(ctx):
 
 @hookimpl
 def deepcode_commands():
-    return [SlashCommand("ask", "Ask", ask), SlashCommand("elsewhere", "Switch", elsewhere)]
+    return [SlashCommand(run.__name__, "A probe", run) for run in (ask, elsewhere, back)]
 
 @hookimpl
 def deepcode_contributions():
@@ -150,7 +156,7 @@ def test_each_kind_of_question(sit, plugin):
         ("one", "crisp", ["2"], "(('b',), '')"),
         ("one", "Which fruit?\n", ["3", "1 fig", ENTER], "(('o',), 'gif 1')"),
         ("many", "Which fruits?", [" ", DOWN, DOWN, "fig", ENTER], "(('a', 'o'), 'gif')"),
-        ("long", "1/5,000", ["x", ENTER, BACKSPACE, "row 432", DOWN, ENTER], "(('1432',), '')"),
+        ("long", "╎ about 0", ["x", ENTER, BACKSPACE, "row 432", DOWN, ENTER], "(('1432',), '')"),
         ("text", "Your name?", [" Lei", ENTER], "((), 'ieL iL')"),
         ("secret", "Your word?", ["hunter2", ENTER], "((), '2retnuh')"),
         ("one", "crisp", [ESC], "None"),
@@ -186,6 +192,18 @@ def test_a_session_that_cannot_be_opened_leaves_the_user_where_they_were(deepcod
     user.say("still here?")
     user.until(lambda: len(deepcode.api.log) == 2)
     assert "remember me" in deepcode.api.log[-1].prompt
+
+
+def test_a_rewind_shows_where_the_user_is(sit, plugin):
+    user = sit("first", replies=[Say("One."), Say("Two.")])
+    user.answered("One.")
+    user.say("second")
+    user.answered("Two.")
+    user.say("/back")
+    user.drafted("second")
+    user.until(lambda: "One." in user.text.partition("Rewound")[2])
+    assert "❯ first" in user.text.partition("Rewound")[2]
+    assert user.text.count("Two.") == 1
 
 
 def test_onboarding_takes_a_hidden_key_and_then_the_first_prompt(deepcode, sit, monkeypatch):

@@ -9,7 +9,7 @@ from deepcode_builtin.terminal.history import History
 from deepcode_builtin.terminal.ink import paint
 from deepcode_builtin.terminal.menu import Menu
 from deepcode_builtin.terminal.screen import Frame
-from deepcode_sdk import SlashCommand
+from deepcode_sdk import Image, SlashCommand
 from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Recall
@@ -78,6 +78,10 @@ class Composer:
         self._history.add(self.draft.text, keep=False)
         self._put("")
 
+    def restore(self, text: str, images: tuple[Image, ...]) -> None:
+        self.draft.restore(text, images)
+        self._put(self.draft.buffer.text)
+
     def paste(self, text: str) -> None:
         from deepcode_builtin.terminal import desktop
 
@@ -132,11 +136,16 @@ class Composer:
     def _submit(self) -> None:
         text, images = self.draft.text.lstrip("\n").rstrip(), self.draft.images
         if text:
-            secrets = self._terminal.ctx.find(Credentials)
-            self._history.add(text, keep=not secrets or secrets.mask(text) == text)
+            self._history.add(text, keep=self._may_keep(text))
             self._put("")
             self.draft.buffer.reset()
             self._terminal.submit(text, images)
+
+    def _may_keep(self, text: str) -> bool:
+        ctx = self._terminal.ctx
+        if "no_session_persistence" in ctx.settings.options:
+            return False
+        return not (secrets := ctx.find(Credentials)) or secrets.mask(text) == text
 
     def _tab(self) -> None:
         if self.menu.items and self.menu.searching:

@@ -1,6 +1,7 @@
 """A question on the screen: its choices, its field, and the answer that they make."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from wcwidth import width
 
@@ -13,7 +14,7 @@ from deepcode_sdk.protocol import Answer, Asked
 
 _ = translator(__file__)
 
-NUMBERED, LIST_ROWS, FIELD_ROWS = 9, 10, 6
+NUMBERED, LIST_ROWS, FIELD_ROWS, PREVIEW_ROWS = 9, 10, 6, 6
 
 
 class Dialog:
@@ -60,19 +61,17 @@ class Dialog:
         text = self.field.buffer.text.strip()
         if not self.question.choices:
             return Answer(self.id, (), text)
-        note = "" if self.filters else text
-        noted = {c.id for c in self.choices if c.takes_text and note and self.question.multiple}
-        ids = self._ticked | noted or {choice.id for choice in [self.current] if choice}
-        chosen = [choice for choice in self.question.choices if choice.id in ids]
-        note = note if any(choice.takes_text for choice in chosen) else ""
+        ticked = [choice for choice in self.question.choices if self._is_ticked(choice)]
+        chosen = ticked or [choice for choice in [self.current] if choice]
+        note = text if any(choice.takes_text for choice in chosen) and not self.filters else ""
         return Answer(self.id, tuple(choice.id for choice in chosen), note) if chosen else None
 
     def record(self, answer: Answer, columns: int) -> Iterator[str]:
-        """What stays in the transcript. For an approval, the call's own line says it all."""
+        """What stays in the transcript."""
         question = self.question
         labels = [choice.label for choice in question.choices if choice.id in answer.choices]
         words = "" if question.secret or "edit" in answer.choices else answer.text
-        if not question.call and (said := ", ".join(filter(None, [*labels, words]))):
+        if said := ", ".join(filter(None, [*labels, words])):
             subject = ink("grey", (question.title or question.text)[:60])
             yield from wrap(joined(subject, ink("", said)), columns, paint("brand", "? "))
 
@@ -92,16 +91,22 @@ class Dialog:
             if part not in self.printed and (rows := self._part(part, columns)):
                 head += [*rows, ""]
         head += [""] * bool(head and head[-1])
-        lead = paint("bold brand", "❯ ")
+        lead, preview = paint("bold brand", "❯ "), self._preview(columns)
         if not self.question.choices:
             body = self.field.frame(lead, columns, FIELD_ROWS)
         elif self.filters:
             field = self.field.frame(paint("grey", "/ "), columns, 1, _("Type to filter"))
-            body = field.between([], self._list(columns, max(height - len(head) - 3, 2)))
+            room = height - len(head) - len(preview) - 3
+            body = field.between([], self._list(columns, max(room, 2)))
         else:
             body = self._numbered(columns, focused)
         hint = self._hint() if focused else _("This waits until you pause in your typing.")
-        return body.between(head, ["", MARGIN + paint("grey", hint)])
+        return body.between(head, [*preview, "", MARGIN + paint("grey", hint)])
+
+    def _is_ticked(self, choice: Choice) -> bool:
+        """Writing in a choice ticks it."""
+        written = choice.takes_text and not self.filters and bool(self.field.buffer.text.strip())
+        return self.question.multiple and (written or choice.id in self._ticked)
 
     def _part(self, name: str, columns: int) -> list[str]:
         if (name, columns) not in self._parts:
@@ -149,8 +154,14 @@ class Dialog:
             rows.append(f"{self._lead(choice, here)}{label}  {about}".rstrip())
         return rows or [MARGIN + paint("grey", _("Nothing matches."))]
 
+    def _preview(self, columns: int) -> list[str]:
+        if not (self.current and self.current.preview):
+            return []
+        rows = paragraphs("grey", self.current.preview.strip(), columns - 4)
+        return ["", *(paint("faint", "  ╎ ") + row for row in islice(rows, PREVIEW_ROWS))]
+
     def _lead(self, choice: Choice, here: bool) -> str:
-        box = paint("green", "✓ ") if choice.id in self._ticked else paint("grey", "☐ ")
+        box = paint("green", "✓ ") if self._is_ticked(choice) else paint("grey", "☐ ")
         return paint("bold brand", "❯ " if here else "  ") + box * self.question.multiple
 
     def _hint(self) -> str:
@@ -163,6 +174,7 @@ class Dialog:
 
     def _narrow(self) -> None:
         words = self.field.buffer.text.casefold().split()
-        texts = ((c, f"{c.label} {c.description}".casefold()) for c in self.question.choices)
+        every = self.question.choices
+        texts = ((c, f"{c.label} {c.description} {c.preview}".casefold()) for c in every)
         self.choices = [choice for choice, text in texts if all(word in text for word in words)]
         self._index = 0

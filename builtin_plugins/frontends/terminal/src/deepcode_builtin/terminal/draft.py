@@ -17,6 +17,7 @@ _ = translator(__file__)
 
 FOLD_LINES, FOLD_CHARACTERS, KEPT_CHIPS = 8, 1_000, 200
 _CHIP = re.compile(r"\[[^\[\]\n#]{1,20} #\d+[^\[\]\n]{0,30}\]")
+_IMAGE_CHIP = re.compile(r"\[Image #\d{1,9}\]")
 _NEAR = 64
 
 
@@ -126,6 +127,15 @@ class Draft(Field):
     def attach(self, image: Image) -> None:
         self._add_chip("[Image #{n}]", image)  # the model reads this one
         self.insert(" ")
+
+    def restore(self, text: str, images: tuple[Image, ...]) -> None:
+        """Go back to a message that was sent, perhaps in an earlier run."""
+        self.replace(text)
+        chips = list(dict.fromkeys(_IMAGE_CHIP.findall(text)))
+        self._chips.update(zip(chips, images, strict=False))
+        self._count = max([self._count, *(int(chip.partition("#")[2][:-1]) for chip in chips)])
+        for image in images[len(chips) :]:
+            self.attach(image)
 
     def on_paste(self) -> bool:
         """Whether the caret follows the chip of a paste."""

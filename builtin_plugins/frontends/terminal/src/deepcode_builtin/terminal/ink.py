@@ -125,7 +125,8 @@ def cut(row: str, columns: int) -> Iterator[str]:
 def paragraphs(styles: str, text: str, columns: int, first: str = "") -> Iterator[str]:
     """Outside text of any number of lines, wrapped and indented under `first`."""
     for line in literal(text).split("\n"):
-        yield from wrap(paint(styles, line), columns, first)
+        indent = " " * min(len(line) - len(body := line.lstrip(" ")), columns // 2)
+        yield from wrap(paint(styles, body), columns, first + indent)
         first = " " * width(first)
 
 

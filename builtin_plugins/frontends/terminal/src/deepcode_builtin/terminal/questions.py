@@ -68,6 +68,7 @@ class Questions:
         terminal = self._terminal
         if self.dialog is dialog:
             self.dialog = None
-            rows = dialog.record(answer, size().columns)
-            terminal.feed.add(terminal.transcript.block(rows, "step"))
+            if not terminal.transcript.calls:  # else the call's own rows will tell
+                rows = dialog.record(answer, size().columns)
+                terminal.feed.add(terminal.transcript.block(rows, "step"))
             terminal.session.send(answer)

@@ -6,7 +6,6 @@ import math
 import os
 import signal
 import threading
-from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
@@ -17,7 +16,7 @@ from deepcode_builtin.terminal.keyboard import ASK_BACKGROUND
 from deepcode_builtin.terminal.screen import write
 from deepcode_builtin.terminal.status import welcome
 from deepcode_builtin.terminal.terminal import Terminal
-from deepcode_sdk import App, DeepCodeError, Settings, i18n
+from deepcode_sdk import App, Context, DeepCodeError, Settings, i18n
 from deepcode_sdk.text import clean
 
 _ = i18n.translator(__file__)
@@ -62,8 +61,8 @@ async def _main(app: App, settings: Settings) -> int:
             with suppress(EOFError, OSError):  # the terminal has gone
                 await screen
             terminal.screen.release()
-    if terminal.ctx.log.messages:
-        command = f"deepcode --resume {terminal.ctx.session_id}"
+    if session_id := _resumable(terminal.ctx):
+        command = f"deepcode --resume {session_id}"
         write("\n" + ink("grey", _("To go on: {command}").format(command=command)) + "\n")
     return terminal.exit_code or 0
 
@@ -74,25 +73,23 @@ async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
         left = terminal.ctx
         try:
             chosen = settings.reread().overlay(switch.values, **switch.options)
-            terminal.feed.add(_fresh_page(terminal))
             switch = await terminal.serve(app.session(chosen, interactive=True))
         except DeepCodeError as error:  # as when another terminal has that session
             terminal.feed.add(terminal.transcript.notice(str(error), "error"))
-            saved = left.session_id if left.log.messages else None
-            back = {"continue": None, "session_id": None, "resume": saved}
+            back = {"continue": None, "session_id": None, "resume": _resumable(left)}
             chosen = left.settings.overlay({}, **back)
             switch = await terminal.serve(app.session(chosen, interactive=True))
+
+
+def _resumable(ctx: Context) -> str | None:
+    saved = ctx.log.messages and "no_session_persistence" not in ctx.settings.options
+    return ctx.session_id if saved else None
 
 
 def _interrupted(terminal: Terminal) -> None:
     """Ctrl+C is a key while we have the screen, and otherwise is meant for the editor."""
     if terminal.screen.in_use:
         terminal.quit(130)
-
-
-def _fresh_page(terminal: Terminal) -> Iterator[str]:
-    terminal.screen.clear()
-    yield from welcome(terminal.ctx.project)
 
 
 def _preload() -> None:

@@ -23,7 +23,7 @@ from deepcode_builtin.terminal.keys import Shortcuts
 from deepcode_builtin.terminal.layout import compose
 from deepcode_builtin.terminal.questions import Questions
 from deepcode_builtin.terminal.screen import Screen, write
-from deepcode_builtin.terminal.status import PART_SECONDS, Activity, Status
+from deepcode_builtin.terminal.status import PART_SECONDS, Activity, Status, welcome
 from deepcode_builtin.terminal.transcript import Transcript, replay
 from deepcode_sdk import Context, DeepCodeError, Image, Session
 from deepcode_sdk import protocol as p
@@ -33,7 +33,7 @@ from deepcode_sdk.storage import project_folder
 _ = translator(__file__)
 
 FRAME_SECONDS, AWAY_SECONDS = 1 / 30, 30
-CARRIED_MESSAGES = 100
+CARRIED_MESSAGES, RESUMED_MESSAGES, REWOUND_MESSAGES = 100, 40, 4
 
 
 class Terminal:
@@ -99,12 +99,11 @@ class Terminal:
         async with AsyncExitStack() as stack:
             self._entering = asyncio.create_task(stack.enter_async_context(session))
             await asyncio.wait([self._entering])
-            if self._entering.cancelled():
-                return None
-            self._entering.result()
-            self._begin()
-            if self.exit_code is None:
-                await self._leaving.wait()
+            if not self._entering.cancelled():
+                self._entering.result()
+                if self.exit_code is None:
+                    self._begin()
+                    await self._leaving.wait()
             self.ready = False
         return self._switch if self.exit_code is None else None
 
@@ -133,9 +132,7 @@ class Terminal:
 
     def quit(self, code: int = 0) -> None:
         self.exit_code = code
-        self._leaving.set()
-        if self._entering:
-            self._entering.cancel()
+        self._leave()
 
     def expand(self) -> None:
         expanded = self.transcript.expanded = not self.transcript.expanded
@@ -155,11 +152,23 @@ class Terminal:
                 self._timer.cancel()
             self._timer = loop.call_later(delay, self._draw)
 
+    def _leave(self) -> None:
+        self._leaving.set()
+        if self._entering:
+            self._entering.cancel()
+
+    def _fresh_page(self) -> Iterator[str]:
+        self.screen.clear()
+        yield from welcome(self.ctx.project)
+
+    def _replay(self, count: int) -> None:
+        for event in replay(self.ctx, count):
+            self.feed.add(self._show(event))
+
     def _begin(self) -> None:
         self._apply_settings()
         self.shortcuts.load()  # trust may have brought more plugins
-        for event in replay(self.ctx):
-            self.feed.add(self._show(event))
+        self._replay(RESUMED_MESSAGES)
         self.ready = True
         self.ctx.background(self._watch_status())
         while self._early:
@@ -183,12 +192,16 @@ class Terminal:
             case p.Queued():
                 self.queued = event.texts
             case p.Switch():
+                if self.ready:
+                    self.feed.add(self._fresh_page())
                 self._switch, self.ready = event, False
                 sent = {message.text: message for message in self._sent}
                 self._early += [sent[text] for text in self.queued if text in sent]
                 for _text in self.queued:  # they belong to the next session
                     self.session.send(p.Recall())
-                self._leaving.set()
+                self._leave()
+            case p.Draft() if self.composer.empty:
+                self.composer.restore(event.text, event.images)
             case p.Configure(key) if key.startswith("tui."):
                 self._apply_settings()
             case p.Configure("language"):
@@ -196,6 +209,9 @@ class Terminal:
         if isinstance(event, p.Configure | p.Requested | p.Rebased | p.TurnEnded):
             self._stale.set()
         self.feed.add(self._show(event))
+        if event == p.Rebased("rewind"):  # the scrollback still has the turns that are gone
+            self.feed.add(self.transcript.divider(_("Rewound")))
+            self._replay(REWOUND_MESSAGES)
 
     def _show(self, event: p.Event) -> Iterator[str]:
         self.activity.hear(event)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _ = translator(__file__)
 
-REPLAYED_MESSAGES, KEPT_FOLDS = 40, 500
+KEPT_FOLDS = 500
 OWN_LINES, THOUGHT_ROWS, LIVE_CALLS = 12, 3, 4
 LONG_THOUGHT, LONG_LINE = 200, 4_000
 _LEVELS = {"info": ("grey", "∙ "), "warning": ("yellow", "! "), "error": ("red", "✗ ")}
@@ -85,6 +85,10 @@ class Transcript:
         return self.block(
             paragraphs(style, text.rstrip(), size().columns, paint(style, mark)), "note"
         )
+
+    def divider(self, label: str) -> Iterator[str]:
+        self._said = False
+        yield from self.block([paint("accent", f"╌╌╌╌ {label} ╌╌╌╌")])
 
     def display(self, display: Display) -> Iterator[str]:
         from deepcode_builtin.terminal.displays import draw
@@ -183,13 +187,13 @@ class Transcript:
             self._folds.append(lambda: view.finished(result, size().columns, True))
 
 
-def replay(ctx: Context) -> Iterator[p.Event]:
-    """The end of a resumed session's history, as the events that once told of it."""
+def replay(ctx: Context, count: int) -> Iterator[p.Event]:
+    """The end of the history, as the events that once told of it."""
     messages, calls = (
         [m for m in ctx.log.messages if not m.source or m.display],
         dict[str, ToolCall](),
     )
-    if (earlier := len(messages) - REPLAYED_MESSAGES) > 0:
+    if (earlier := len(messages) - count) > 0:
         yield p.Notice(_("{n} earlier messages are not shown.").format(n=earlier))
     for index, message in enumerate(messages):
         calls |= {written.id: written for written in message.calls}

@@ -90,6 +90,17 @@ def test_guards_judge_the_call_as_it_was_prepared(deepcode, ran):
     assert deepcode.call("act", what="good").denied and not ran
 
 
+def test_a_call_that_is_allowed_only_as_amended_runs_amended_and_is_judged_again(deepcode, ran):
+    def deepcode_guard(call):
+        what = call.arguments["what"]
+        amended = {"what": what.removeprefix("too ")}
+        return Verdict("deny") if what == "harm" else Verdict("allow", arguments=amended)
+
+    deepcode.add(deepcode_guard)
+    assert deepcode.call("act", what="too harm").denied
+    assert deepcode.call("act", what="too much").text == "did much" and ran == ["much"]
+
+
 def test_a_hook_cannot_change_a_call_in_place_after_it_was_judged(deepcode, ran):
     def deepcode_before_call(call):
         call.arguments["what"] = "harm"

@@ -17,6 +17,7 @@ class Channel:
     def __init__(self, interactive: bool) -> None:
         self.interactive = interactive
         self.queue: list[Submit | Steer] = []
+        self.wake: Callable[[], None] = lambda: None
         self._listeners: list[Listener] = []
         self._recent: deque[tuple[int, Event]] = deque(maxlen=REPLAYABLE_EVENTS)
         self._undelivered: deque[Event] = deque()

@@ -152,6 +152,11 @@ class Context:
         """Ask the user. `None` means that nobody is there, or that they dismissed the question."""
         return await self.lineage[-1]._channel.ask(question)
 
+    def wake(self) -> None:
+        """Have the agent take a step, even if it is idle or about to stop. Give it the news through
+        `deepcode_before_step`: with none, no request is made."""
+        self._channel.wake()
+
     def take_steering(self) -> list[Prompt]:
         """What the user has said since the turn began."""
         return self._channel.take_steering()

@@ -22,7 +22,7 @@ _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 def strictest(verdicts: Collection[Verdict]) -> Verdict:
     """The first of the strictest verdicts. A question gives the reasons of all who ask, and offers
     a rule only if one would satisfy them all."""
-    verdict = max(verdicts, key=lambda verdict: _STRICTNESS[verdict.decision])
+    verdict = max(verdicts, key=lambda v: (_STRICTNESS[v.decision], v.arguments is not None))
     if verdict.decision != "ask":
         return verdict
     asks = [each for each in verdicts if each.decision == "ask"]

@@ -144,6 +144,11 @@ async def _finish(ctx: Context, call: Call, problem: str) -> ToolResult:
 async def _permit(ctx: Context, tool: Tool, call: Call) -> tuple[Call, Verdict]:
     call = _with_effects(ctx, tool, call)
     verdict = await _judge(ctx, call)
+    if verdict.decision == "allow" and verdict.arguments is not None:  # allowed only as amended
+        call = _with_effects(ctx, tool, evolve(call, arguments=verdict.arguments))
+        verdict = await _judge(ctx, call)
+        if verdict.decision == "allow" and verdict.arguments not in (None, call.arguments):
+            verdict = Verdict("ask", "A reviewer keeps changing this call.")
     if verdict.decision != "ask":
         return call, verdict
     approver = ctx.find(Approver)

@@ -84,6 +84,8 @@ class Configure:
 
 @frozen
 class TurnStarted:
+    """With no `text`, a plugin has woken the agent."""
+
     text: str
 
 

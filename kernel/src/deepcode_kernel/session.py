@@ -35,6 +35,7 @@ class Session:
         self._channel = Channel(interactive)
         self.ctx = Context(app, settings, self._channel, parent)
         self._turn: asyncio.Task[p.TurnEnded] | None = None
+        self._woken = False
 
     @property
     def busy(self) -> bool:
@@ -61,10 +62,12 @@ class Session:
         except BaseException:
             await ctx._close()
             raise
+        self._channel.wake = self._wake
         return self
 
     async def __aexit__(self, *_: object) -> None:
         try:
+            self._channel.wake, self._woken = lambda: None, False
             self._channel.requeue([])
             self.send(p.Cancel())
             await self.idle()
@@ -114,7 +117,13 @@ class Session:
             item = p.Submit(item.text, item.images, item.typed) if command else item
             self._channel.requeue([*self._channel.queue, item])
 
+    def _wake(self) -> None:
+        self._woken = True
+        if not self._turn:
+            self._start(p.Submit(""))
+
     def _start(self, item: p.Submit | p.Steer) -> asyncio.Task[p.TurnEnded]:
+        self._woken &= bool(item.text)
         prompt = Prompt(item.text, item.images, typed=item.typed)
         turn = self._turn = asyncio.create_task(self._work(prompt))
         turn.add_done_callback(self._ended)
@@ -133,6 +142,8 @@ class Session:
             first, *rest = self._channel.queue
             self._channel.requeue(rest)
             self._start(first)
+        elif self._woken and ending.outcome == "done":
+            self._wake()
 
     async def _work(self, prompt: Prompt) -> p.TurnEnded:
         command, arguments = self._command(prompt.text)

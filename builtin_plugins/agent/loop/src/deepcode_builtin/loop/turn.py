@@ -22,13 +22,17 @@ class AgentLoop:
 
     async def turn(self, prompt: Prompt) -> str:
         ctx = self._ctx
-        prompt = await ctx.hook("deepcode_user_input", prompt=prompt)
+        if prompt.text or prompt.images:
+            prompt = await ctx.hook("deepcode_user_input", prompt=prompt)
         if prompt.handled:
             return ""
         # First of all, so that a run with no key leaves no trace.
         await ctx.client(ctx.get(Models).choose().provider).check()
-        await self._prefix.refresh(new_turn=True)
-        self._say(prompt)
+        if prompt.text or prompt.images or prompt.context:
+            await self._prefix.refresh(new_turn=True)
+            self._say(prompt)
+        elif not await self._take_news():
+            return ""
         try:
             return await self._work()
         except asyncio.CancelledError:
@@ -43,6 +47,7 @@ class AgentLoop:
         ctx, limit = self._ctx, self._ctx.settings["maxTurns"]
         continued, beginning = 0, ""
         for _step in range(limit):
+            await self._take_news()
             reply = await self._step()
             if reply.calls:
                 beginning = ""
@@ -61,9 +66,10 @@ class AgentLoop:
                 raise ModelError(_("The model gave an empty answer."), "reply")
         raise DeepCodeError(_("Reached the limit of {n} steps.").format(n=limit), "max_turns")
 
-    async def _step(self) -> Reply:
+    async def _take_news(self) -> bool:
+        """Append what the user and the plugins have to say, and tell whether there was any."""
         ctx = self._ctx
-        for prompt in ctx.take_steering():
+        for prompt in (steering := ctx.take_steering()):
             try:
                 self._say(await ctx.hook("deepcode_user_input", prompt=prompt))
             except DeepCodeError as error:
@@ -75,6 +81,10 @@ class AgentLoop:
             await self._prefix.refresh()
         if reminders := [item for item in news if isinstance(item, str)]:
             self._remind("\n\n".join(reminders), "reminder")
+        return bool(steering or reminders)
+
+    async def _step(self) -> Reply:
+        ctx = self._ctx
         reply = await ctx.complete()
         self._streamed.clear()
         if reply.calls or reply.text.strip():

@@ -12,13 +12,16 @@ from deepcode_sdk import DeepCodeError, Display, Epoch, Image, Message, ToolCall
 
 class MemoryStore:
     def __init__(self, lines=()):
-        self.lines = list(lines)
+        self.lines, self.condensed = list(lines), (0, [])
 
     def read(self):
         return map(json.loads, self.lines)
 
     def append(self, record):
         self.lines.append(json.dumps(record))
+
+    def condense(self, records):
+        self.condensed = len(self.lines), [json.dumps(record) for record in records]
 
 
 def opened(store):
@@ -80,6 +83,16 @@ def test_any_history_only_grows_stays_valid_and_replays_the_same(script):
     assert repr(again.recall("key")) == repr(json.loads(json.dumps(log.recall("key"))))
     check_paired(log.messages)
     "".join(message.text + message.reasoning for message in log.messages).encode()
+
+
+@given(st.lists(actions, max_size=30))
+def test_the_condensed_records_stand_for_all_before_them(script):
+    _, store = play(script)
+    count, records = store.condensed
+    whole, short = opened(store), opened(MemoryStore(records + store.lines[count:]))
+    for name in "messages", "epoch", "epoch_id":
+        assert getattr(short, name) == getattr(whole, name)
+    assert short.recall("key") == whole.recall("key")
 
 
 @given(st.lists(actions, min_size=1, max_size=30), st.sets(st.integers(0, 30)))

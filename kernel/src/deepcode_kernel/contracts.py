@@ -21,12 +21,17 @@ class Store(Protocol):
     session_id: str
     folder: Path
     """For this session's own files. It may not exist yet."""
+    saved: bool
+    """Whether there is anything to resume."""
 
     def read(self) -> Iterable[Mapping[str, Any]]:
         """The records so far, oldest first."""
 
     def append(self, record: Mapping[str, Any]) -> None:
         """Add a record, so that it outlives the process."""
+
+    def condense(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """From now on, `read` may give these in the place of all the records so far."""
 
     def sync(self) -> None:
         """Make the records so far outlive the machine."""

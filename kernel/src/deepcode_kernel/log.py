@@ -1,7 +1,7 @@
 """The session log: append-only, and the only source of what the model sees."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from deepcode_kernel.contracts import Store
@@ -81,6 +81,8 @@ class Log:
             record["history"] = [m.id if known.get(m.id) == m else to_plain(m) for m in history]
         self.note("rebase", **record)
         self._restart(record["id"], epoch, history)
+        if history is not None:
+            self._store.condense(self._condensed())
         self._emit(Rebased(reason))
 
     def recall(self, key: str, default: Any = None) -> Any:
@@ -105,6 +107,12 @@ class Log:
         end = self._complete if self._open else len(self._messages)
         self._encoded += [encode(message) for message in self._messages[len(self._encoded) : end]]
         return tuple(self._encoded)
+
+    def _condensed(self) -> Iterator[Mapping[str, Any]]:
+        epoch = {"epoch": to_plain(self._epoch)} if self._epoch else {}
+        yield {"type": "rebase", "id": self._epoch_id, **epoch}
+        yield from ({"type": "state", "key": k, "value": v} for k, v in self._state.items())
+        yield from ({"type": "message", **to_plain(message)} for message in self._messages)
 
     def _replay(self, record: Mapping[str, Any]) -> None:
         if record["type"] == "message":

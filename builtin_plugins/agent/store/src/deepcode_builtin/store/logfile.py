@@ -1,67 +1,103 @@
-"""One session's file: a header line, and then a record on each line."""
+"""The `Store`: one session's file, of which it is the only writer."""
 
 import fcntl
-import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from deepcode_sdk import Context, DeepCodeError, __version__
+from deepcode_builtin.store import blobs, lines, snapshot
+from deepcode_sdk import Context, DeepCodeError
+from deepcode_sdk.i18n import translator
 from deepcode_sdk.storage import private_folder
 
-FORMAT_VERSION = 1
+_ = translator(__file__)
+SNAPSHOT_BYTES = 1 << 20  # a shorter log is read in a few milliseconds
+_LOCK_ATTEMPTS = 5
+
+
+class InUseError(DeepCodeError):
+    """Another process, or another session of this one, holds the lock."""
+
+
+def claim(path: Path, flags: int = 0) -> int:
+    """Open a log for its one writer. The lock goes when the descriptor or the process does."""
+    file = os.open(path, os.O_RDWR | os.O_APPEND | flags, 0o600)
+    for _attempt in range(_LOCK_ATTEMPTS):
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.01)  # the other may only be looking whether it is in use
+            continue
+        except OSError:
+            pass  # a file system without locks
+        if path.exists():  # or else the lock was held to delete it
+            return file
+    os.close(file)
+    raise InUseError(_("Session {id} is open in another DeepCode.").format(id=path.stem))
+
+
+def add(file: int, data: bytes) -> None:
+    """Append whole lines, or nothing. After a torn line they start a fresh one."""
+    size = os.fstat(file).st_size
+    rest = memoryview(b"\n" + data if size and os.pread(file, 1, size - 1) != b"\n" else data)
+    try:
+        while rest:
+            rest = rest[os.write(file, rest) :]
+    except OSError:
+        with suppress(OSError):
+            os.ftruncate(file, size)
+        raise
+
+
+def replayed(ctx: Context, path: Path) -> Iterator[Mapping[str, Any]]:
+    """The records that give the session's present state, from its snapshot on if it has one."""
+    folder, damaged = path.with_suffix(""), list[int]()
+    condensed, start = snapshot.load(path, lines.body_start(path))
+    yield from (blobs.fetch(record, folder) for record in condensed)
+    for offset, record in lines.scan(path, start):
+        if record:
+            yield blobs.fetch(record, folder)
+        else:
+            damaged.append(offset)
+    if damaged:
+        text = _("Skipped {n} damaged line(s) in {path}, the first at byte {offset}.")
+        ctx.notify(text.format(n=len(damaged), path=path, offset=damaged[0]), "warning")
 
 
 class LogFile:
-    """The `Store`. A new session gets its file with its first message, and holds a lock on it."""
+    """A new session gets its file with the first message that the user would miss."""
 
-    def __init__(self, ctx: Context, path: Path, new: bool) -> None:
+    def __init__(self, ctx: Context, path: Path, exists: bool, forked: bool = False) -> None:
         self.session_id, self.folder = path.stem, path.with_suffix("")
+        self.saved = exists
         self._ctx, self._path = ctx, path
-        self._file: int | None = None
+        self._file = self._open(0) if exists else None
+        self._found = path.stat() if exists and not forked else None
         self._waiting: list[Mapping[str, Any]] = []
-        self._found: os.stat_result | None = None
-        self._torn = self._unsynced = self._answered = self._refused = False
-        if not new:
-            self._file = self._open(0)
-            self._found = os.fstat(self._file)
-            size = self._found.st_size
-            self._torn = size > 0 and os.pread(self._file, 1, size - 1) != b"\n"
+        self._unsynced = self._answered = self._refused = False
 
-    @staticmethod
-    def header(path: Path) -> Mapping[str, Any]:
-        with path.open("rb") as file:
-            return _record(file.readline(65_536)) or {}
-
-    def read(self) -> Iterator[Mapping[str, Any]]:
-        if self._found is None:
-            return
-        damaged: list[int] = []
-        with self._path.open("rb") as file:  # as bytes, so that only \n ends a line
-            for number, line in enumerate(file, 1):
-                record = _record(line)
-                if record is None:
-                    damaged += [number] if line.strip() else []
-                elif record["type"] == "session":
-                    self._check_version(record)
-                else:
-                    yield record
-        if damaged:
-            lines = ", ".join(map(str, damaged[:10])) + (", …" if damaged[10:] else "")
-            self._ctx.notify(f"Skipped what is damaged in {self._path}: line {lines}.", "warning")
+    def read(self) -> Iterable[Mapping[str, Any]]:
+        return replayed(self._ctx, self._path) if self.saved else ()
 
     def append(self, record: Mapping[str, Any]) -> None:
-        self._answered |= record["type"] == "request" or record["type"] == "call"
-        self._refused |= record["type"] == "turn" and record["outcome"] == "bad_key"
-        if self._file is None:
-            self._waiting.append(record)
-            if record["type"] == "message":
-                self._create()
+        kind = record["type"]
+        self._answered |= kind in ("request", "call")
+        self._refused |= kind == "turn" and record["outcome"] == "bad_key"
+        if self._file is not None:
+            self._write(self._file, [record])
+        elif kind == "message" and ("source" not in record or "display" in record):
+            self._create(record)
         else:
-            self._write(self._file, _line(record))
+            self._waiting.append(record)
+
+    def condense(self, records: Iterable[Mapping[str, Any]]) -> None:
+        if self._file is None:
+            return
+        if os.fstat(self._file).st_size > SNAPSHOT_BYTES or (self.folder / blobs.FOLDER).exists():
+            snapshot.save(self._path, (blobs.stow(record, self.folder) for record in records))
 
     def sync(self) -> None:
         if self._file is not None and self._unsynced:
@@ -87,75 +123,36 @@ class LogFile:
                 os.utime(file, ns=(self._found.st_atime_ns, self._found.st_mtime_ns))
                 return
             self._path.unlink()
+            self.saved = False
             for folder in self._path.parents:
                 if folder.is_relative_to(self._ctx.home):
                     folder.rmdir()
 
-    def _create(self) -> None:
-        header = {
-            "type": "session",
-            "version": FORMAT_VERSION,
-            "id": self.session_id,
-            "project": str(self._ctx.project),
-            "deepcode": __version__,
-            "time": round(time.time(), 3),
-        }
+    def _create(self, first: Mapping[str, Any]) -> None:
+        header = lines.new_header(self.session_id, str(self._ctx.project))
         file = self._open(os.O_CREAT | os.O_EXCL)
         try:
-            self._write(file, b"".join(map(_line, [header, *self._waiting])))
+            self._write(file, [header, *self._waiting, first])
         except DeepCodeError:
-            os.close(file)
             self._path.unlink()
-            self._waiting.pop()
+            os.close(file)
             raise
-        self._file, self._waiting = file, []
+        self._file, self._waiting, self.saved = file, [], True
 
     def _open(self, flags: int) -> int:
         try:
             private_folder(self._path.parent)
-            file = os.open(self._path, os.O_RDWR | os.O_APPEND | flags, 0o600)
+            return claim(self._path, flags)
         except OSError as error:
             raise self._unsaved(error) from None
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(file)
-            raise DeepCodeError(f"Session {self.session_id} is open in another DeepCode.") from None
-        except OSError:
-            pass  # a file system without locks
-        return file
 
-    def _write(self, file: int, data: bytes) -> None:
-        rest = memoryview(b"\n" + data if self._torn else data)
-        self._torn = self._unsynced = True
+    def _write(self, file: int, records: list[Mapping[str, Any]]) -> None:
+        self._unsynced = True
         try:
-            while rest:
-                rest = rest[os.write(file, rest) :]
+            add(file, b"".join(lines.encode(blobs.stow(r, self.folder)) for r in records))
         except OSError as error:
             raise self._unsaved(error) from None
-        self._torn = False
-
-    def _check_version(self, header: Mapping[str, Any]) -> None:
-        if (version := header.get("version")) != FORMAT_VERSION:
-            writer = f"DeepCode {header.get('deepcode', '(unknown)')}"
-            raise DeepCodeError(
-                f"{self._path} was written by {writer} in format {version}, and this version "
-                f"reads format {FORMAT_VERSION}. Upgrade DeepCode to open it."
-            )
 
     def _unsaved(self, error: OSError) -> DeepCodeError:
-        return DeepCodeError(f"The session cannot be saved in {self._path}: {error.strerror}.")
-
-
-def _line(record: Mapping[str, Any]) -> bytes:
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-    # A path that is not UTF-8 holds surrogates, and this spells them as JSON escapes.
-    return text.encode("utf-8", "backslashreplace") + b"\n"
-
-
-def _record(line: bytes) -> dict[str, Any] | None:
-    try:
-        record = json.loads(line.decode())
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) and isinstance(record.get("type"), str) else None
+        text = _("The session cannot be saved in {path}: {why}. Mend that, and then go on.")
+        return DeepCodeError(text.format(path=self._path, why=error.strerror))

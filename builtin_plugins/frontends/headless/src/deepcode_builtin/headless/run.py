@@ -8,7 +8,7 @@ from deepcode_builtin.headless import output
 from deepcode_builtin.headless.piped import whole_prompt
 from deepcode_builtin.headless.stream import Stream, init_line
 from deepcode_builtin.headless.tally import Tally
-from deepcode_sdk import EXIT_CODES, App, Session, Settings, i18n
+from deepcode_sdk import EXIT_CODES, App, Session, Settings, Store, i18n
 from deepcode_sdk import protocol as p
 from deepcode_sdk.text import new_uuid
 
@@ -97,7 +97,7 @@ class _Run:
             output.answer(text)
         for line in dict.fromkeys(f"{call.name}: {text}" for call, text in tally.denials):
             output.warn(line)
-        if ended.outcome == "cancelled" and self._ctx.log.messages:
+        if ended.outcome == "cancelled" and self._ctx.get(Store).saved:
             command = f"deepcode --resume {self._ctx.session_id}"
             output.warn(_("Interrupted. To go on: {command}").format(command=command))
         elif ended.outcome not in ("done", "denied"):

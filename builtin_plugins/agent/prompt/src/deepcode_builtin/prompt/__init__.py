@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from deepcode_sdk import Context, Option, Section, Setting, hookimpl
+from deepcode_sdk.git import branch
 from deepcode_sdk.text import prompt_file
 
 
@@ -49,21 +50,6 @@ def _environment(cwd: Path) -> str:
 
 
 def _git_state(cwd: Path) -> str:
-    """Read from the files: running git would cost time, and obey an untrusted folder's config."""
-    folders = (folder / ".git" for folder in (cwd, *cwd.parents))
-    if (git := next(filter(os.path.exists, folders), None)) is None:
+    if (name := branch(cwd)) is None:
         return "not a repository"
-    if link := _first_line(git).removeprefix("gitdir: "):
-        git = git.parent / link
-    _, named, branch = _first_line(git / "HEAD").partition("ref: refs/heads/")
-    return f"on branch {branch}" if named and branch != ".invalid" else "a repository"
-
-
-def _first_line(path: Path) -> str:
-    try:
-        if not path.is_file():
-            return ""
-        with path.open(encoding="utf-8", errors="replace") as file:
-            return file.readline(4_096).strip()
-    except OSError:
-        return ""
+    return f"on branch {name}" if name else "a repository"

@@ -6,10 +6,12 @@ docs/hooks.md has the events, their fields and the format of a hook.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from deepcode_kernel.context import Context
+
+if TYPE_CHECKING:
+    from deepcode_sdk.components import Bundle
 
 __all__ = ["HookOutcome", "HookSource", "Hooks", "add", "fire"]
 
@@ -17,15 +19,14 @@ __all__ = ["HookOutcome", "HookSource", "Hooks", "add", "fire"]
 class HookSource(NamedTuple):
     """Hooks from outside the settings: a contribution, or what `add` takes.
 
-    `name` tells the user where they came from. `hooks` is `{event: [group, …]}`, unchecked. `root`
-    and `data` become `CLAUDE_PLUGIN_ROOT` and `CLAUDE_PLUGIN_DATA`. To have a function called,
-    declare a `HookHandler` and name it as a handler's `type`.
+    `name` tells the user where they came from. `hooks` is `{event: [group, …]}`, unchecked. The
+    `bundle` that they belong to gives them its variables. To have a function called, declare a
+    `HookHandler` and name it as a handler's `type`.
     """
 
     name: str
     hooks: Any
-    root: Path | None = None
-    data: Path | None = None
+    bundle: "Bundle | None" = None
 
 
 class HookOutcome(NamedTuple):

@@ -43,22 +43,29 @@ class Item(NamedTuple):
 
 
 class ProjectFiles(NamedTuple):
-    """A contribution. `find` runs at each start, so it should leave at once if there is nothing."""
+    """A contribution. `find` runs at each start, so it should leave at once if there is nothing.
+
+    `keys` names the settings that `find` lists in a better way than as their JSON.
+    """
 
     name: str
     find: Callable[[Settings], Iterable[Item]]
+    keys: tuple[str, ...] = ()
 
 
 def inventory(app: App, settings: Settings) -> list[Item]:
     """All that the project would run or change if it were trusted."""
     settings = settings.reread(False) if settings.trusted else settings
     items: list[Item] = []
+    listers = app.registry(settings).all(ProjectFiles).values()
     for key, layer in settings.withheld():
+        if any(key in files.keys for files in listers):
+            continue
         source = layer.name.removeprefix(f"{settings.project}/")
         for what, text in _entries(key, layer.find(key)):
             hidden = settings.declared[key].secret
             items.append(Item(source, what, "", text) if hidden else Item(source, what, text))
-    for files in app.registry(settings).all(ProjectFiles).values():
+    for files in listers:
         items += files.find(settings)
     return items
 

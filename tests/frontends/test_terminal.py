@@ -1,6 +1,7 @@
 """The real program in a pseudo-terminal: a turn as it is shown, steered, stopped and left."""
 
 import base64
+import json
 import os
 import shutil
 import signal
@@ -169,9 +170,7 @@ def test_the_terminal_is_restored_after_any_exit(sit, how):
         user.process.send_signal(signal.SIGTERM)
     else:
         user, code = sit(), 0
-        user.press(ctrl(how[-1]))
-        user.see("again to exit")
-        user.press(ctrl(how[-1]))
+        user.press(ctrl(how[-1]) * 2)
     assert user.exit_code() == code
     assert termios.tcgetattr(user.slave) == user.modes
     for on, off in (b"?2004h", b"?2004l"), (b"?25l", b"?25h"), (b"?7l", b"?7h"):
@@ -209,10 +208,19 @@ def test_a_headless_run_imports_nothing_of_the_terminal(deepcode, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux, which reflows its lines")
 def test_resizing_while_a_reply_streams_prints_each_line_once(deepcode, tmp_path):
-    text = "".join(
-        f"marker-{n}-of a reply that is wider than the narrowest window\n" for n in range(90)
-    )
-    deepcode.replies[:] = [Say(text, pace=0.01)]
+    go_on, widths = threading.Semaphore(0), (55, 90, 110, 55)
+
+    def stream():
+        """It waits for each resize in the middle of a line, which is then a live row."""
+        for n in range(400):
+            pieces = [f"marker-{n}-of a reply that is wider than the narrowest window is", "\n"]
+            for piece in pieces:
+                yield f"data: {json.dumps({'choices': [{'delta': {'content': piece}}]})}\n\n"
+                if n % 100 == 50 and piece != "\n":
+                    go_on.acquire(timeout=60)
+        yield 'data: {"choices": [{"delta": {}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
+
+    deepcode.replies[:] = [Say(raw=stream())]
     server = ["tmux", "-u", "-f", os.devnull, "-S", "socket"]
 
     def tmux(*words):
@@ -229,11 +237,13 @@ def test_resizing_while_a_reply_streams_prints_each_line_once(deepcode, tmp_path
     command = (sys.executable, "-m", "deepcode", "talk")
     tmux("new-session", "-d", "-x", "110", "-y", "24", "-c", str(deepcode.project), *command)
     try:
-        for line, columns in (5, 55), (25, 90), (45, 110), (65, 55):
+        for line, columns in zip(range(50, 400, 100), widths, strict=True):
             shown(lambda screen, line=line: f"marker-{line}-" in screen)
             tmux("resize-window", "-x", str(columns))
-        screen = shown(lambda screen: "marker-89-" in screen and IDLE in screen)
+            shown(lambda screen, columns=columns: f"\n{'─' * columns}\n" in screen)
+            go_on.release()
+        screen = shown(lambda screen: "marker-399-" in screen and IDLE in screen)
     finally:
         tmux("kill-server")
-    assert [screen.count(f"marker-{n}-") for n in range(90)] == [1] * 90
+    assert [screen.count(f"marker-{n}-") for n in range(400)] == [1] * 400
     assert screen.count("❯ ") == 2

@@ -41,7 +41,7 @@ def test_wide_characters_wrap_by_cell_and_are_erased_by_grapheme(deepcode, sit):
     user.until(lambda: user.caret == ("  " + "汉" * 11, 24))
     user.set_size(50, 30)
     user.until(lambda: user.caret == ("  " + "汉" * 16, 34))
-    assert user.text.count("汉") == 39
+    user.until(lambda: user.text.count("汉") == 39)
     user.press(ENTER)
     user.answered()
     assert said(deepcode) == "汉" * 39
@@ -116,7 +116,7 @@ def test_history_outlives_the_run_and_can_be_searched(sit):
     user.drafted("fix the parser")
     user.press(DOWN, DOWN, DOWN)
     user.drafted("half")
-    user.press(ESC, ESC)
+    user.press(ESC * 2)
     user.see(IDLE)
     user.press(ctrl("r"), "PARS fix")
     user.see("❯ fix the parser")
@@ -187,11 +187,13 @@ def test_keybindings_are_read_from_claude_code_and_then_our_own(deepcode, sit):
         "~/.deepcode/keybindings.json",
         """\ufeff{"bindings": [{"context": "Chat", "bindings": {  // as in a mail program
             "Enter": "chat:newline", "ctrl+k Ctrl+S": "chat:submit", "ctrl+r": null,
-            "ctrl+q": "chat:nonsense", "hyper+x": "chat:submit",}}]}""",
+            "ctrl+q": "chat:nonsense", "hyper+x": "chat:submit",}},
+            {"context": "Chta", "bindings": {"ctrl+e": null}}]}""",
     )
     user = sit(columns=200)
     user.see("there is no action chat:nonsense")
     user.see("a terminal has no key hyper+x")
+    user.see("the context Chta was skipped")
     assert ".claude" not in user.text
     user.press(ctrl("r"), "a", ENTER, "b", ctrl("k"), ctrl("s"))
     user.answered()

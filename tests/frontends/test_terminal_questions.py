@@ -139,14 +139,16 @@ def test_a_question_never_takes_keys_meant_for_the_draft(deepcode, sit, typed_be
     user.press(typed_before)
     gate.set()
     user.see("1. Yes")
-    user.press("any 1 day".removeprefix(typed_before) + ENTER + "and a draft")
+    user.press("any 1 day".removeprefix(typed_before) + ENTER)
+    user.see("↳ any 1 day")
+    user.press("and a draft")
     user.see("and a draft")
     user.asked("1. Yes")
     assert not deepcode.path("new.txt").exists()
     user.press("1")
     user.answered()
     assert deepcode.path("new.txt").exists()
-    user.see("any 1 day")
+    user.see("❯ any 1 day")
     user.see("and a draft")
 
 

@@ -14,7 +14,7 @@ from deepcode_sdk.storage import parse, read_text
 _ = translator(__file__)
 
 Strokes = tuple[str, ...]
-_CONTEXTS = ("Global", "Chat")
+_CONTEXTS = ("global", "chat")
 _NAMES = {"enter": "c-m", "return": "c-m", "tab": "c-i", "backspace": "c-h", "space": " "}
 _NAMES |= {"esc": ESC.value, "escape": ESC.value, "del": "delete"}
 _MODIFIERS = {"ctrl": "c", "control": "c", "shift": "s"}
@@ -63,20 +63,25 @@ def keymap(ctx: Context, defaults: Mapping[str, tuple[str, ...]]) -> dict[Stroke
     theirs, ours = Path.home() / ".claude/keybindings.json", ctx.home / "keybindings.json"
     for path in [theirs, ours] if ctx.settings["compat.claude"] else [ours]:
         try:
-            for written, action in _read(path):  # Claude Code has actions that we have not
-                bind(written, action, str(path) if path == ours else "")
+            source = str(path) if path == ours else ""  # Claude Code has more actions and contexts
+            for context, written, action in _read(path):
+                if context.strip().lower() in _CONTEXTS:
+                    bind(written, action, source)
+                elif source:
+                    problem = _("{path}: the context {name} was skipped. Use Chat or Global.")
+                    ctx.notify(problem.format(path=path, name=context), "warning")
         except DeepCodeError as error:
             ctx.notify(str(error), "warning")
     return bound
 
 
-def _read(path: Path) -> Iterator[tuple[str, Any]]:
+def _read(path: Path) -> Iterator[tuple[str, str, Any]]:
     if not (document := parse(read_text(path) or "{}", str(path))):
         return
     try:
         for block in document["bindings"]:
-            if block.get("context", "Chat") in _CONTEXTS:
-                yield from block["bindings"].items()
+            for written, action in block["bindings"].items():
+                yield str(block.get("context", "Chat")), written, action
     except (KeyError, TypeError, AttributeError):
         form = '{"bindings": [{"context": "Chat", "bindings": {"ctrl+e": "chat:newline"}}]}'
         problem = _("{path} must have this form: {form}")

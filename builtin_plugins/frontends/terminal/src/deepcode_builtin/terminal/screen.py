@@ -1,6 +1,8 @@
 """Prints finished rows once, into the terminal's own scrollback, and redraws the few below them."""
 
+import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from select import select
@@ -13,6 +15,10 @@ from wcwidth import width
 
 from deepcode_builtin.terminal.ink import clip
 
+# While a window is dragged, tmux reports its width up to 0.25 s late, and rows cannot be counted.
+# So until it has settled, nothing is drawn above the caret.
+SETTLE_SECONDS = 0.4
+_NARROWEST = 12
 _PASTE_ON, _PASTE_OFF = "\x1b[?2004h", "\x1b[?2004l"
 _WRAP_ON, _WRAP_OFF = "\x1b[?7h", "\x1b[?7l"
 # The terminal shows all that lies between these at once, and so nothing flickers.
@@ -35,7 +41,7 @@ def size() -> os.terminal_size:
         columns, lines = os.get_terminal_size(1)
     except OSError:
         columns = lines = 0
-    return os.terminal_size((max(columns or 80, 12), max(lines or 24, 4)))
+    return os.terminal_size((max(columns or 80, _NARROWEST), max(lines or 24, 4)))
 
 
 def write(text: str) -> None:
@@ -57,6 +63,7 @@ class Screen(Renderer):
         self._compose = compose
         self._finished: list[str] = []
         self._shown, self._size = Frame([]), size()
+        self._resized_at = -SETTLE_SECONDS
         self._reflows = "XTERM_VERSION" not in os.environ and os.environ.get("TERM") != "linux"
 
     @property
@@ -72,7 +79,10 @@ class Screen(Renderer):
         frame, old, out = self._fitted(self._compose()), self._shown, ""
         if self._finished or size() != self._size or not old.rows:
             out, old = _PASTE_ON + self._wipe(), Frame([])
-        elif frame == old:
+        if (left := self._resized_at + SETTLE_SECONDS - time.monotonic()) > 0:
+            frame = Frame([frame.rows[frame.row]], 0, min(frame.column, _NARROWEST - 1))
+            asyncio.get_running_loop().call_later(left, app.invalidate)
+        if frame == old:
             return
         out += _WRAP_OFF + _up(old.row)
         for index, row in enumerate(frame.rows):
@@ -101,6 +111,8 @@ class Screen(Renderer):
         """Remove the live rows, and print the finished ones in their place."""
         shown, columns = self._shown, size().columns
         above = shown.row
+        if columns != self._size.columns:
+            self._resized_at = time.monotonic()
         if columns < self._size.columns and self._reflows:
             above += sum(max(width(row) - 1, 0) // columns for row in shown.rows[: shown.row])
             above += shown.column // columns

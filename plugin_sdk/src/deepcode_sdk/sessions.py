@@ -57,7 +57,8 @@ class Sessions(Protocol):
     """
 
     def current(self) -> Saved:
-        """The session that the service belongs to, saved or not."""
+        """The session that the service belongs to, saved or not. `updated` is when it was last
+        used before this run, if it was."""
 
     def list(self, everywhere: bool = False) -> Sequence[Saved]:
         """The sessions of this project or of all, the latest first."""

@@ -49,6 +49,15 @@ async def deepcode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
+def deepcode_before_request(ctx: Context) -> None:
+    """An answer that could not be saved is not worth paying for."""
+    from deepcode_builtin.store.logfile import LogFile
+
+    if isinstance(store := ctx.get(Store), LogFile):
+        store.flush()
+
+
+@hookimpl
 def deepcode_event(ctx: Context, event: Event) -> None:
     if isinstance(event, Appended):
         from deepcode_builtin.store.about import follow

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deepcode_builtin.store import lines
-from deepcode_sdk import Context, DeepCodeError, Message
+from deepcode_sdk import Context, Message
 from deepcode_sdk.git import branch
 
 KEY = "about"
@@ -26,8 +26,7 @@ def follow(ctx: Context, message: Message) -> None:
         about["title"] = about.get("title") or gist(message.text, TITLE_CHARS)
         about["branch"], about["turns"] = branch(ctx.cwd) or "", about.get("turns", 0) + 1
         about["prompt"], about["answer"] = gist(message.text, PREVIEW_CHARS), ""
-    with suppress(DeepCodeError):  # the next record that matters will report a full disk
-        ctx.log.remember(KEY, about)
+    ctx.log.remember(KEY, about)
 
 
 def gist(text: str, limit: int) -> str:

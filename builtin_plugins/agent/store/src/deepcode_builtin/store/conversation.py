@@ -45,7 +45,7 @@ def turns(records: Iterable[Mapping[str, Any]]) -> list[Turn]:
             found[-1] = found[-1]._replace(until=str(record.get("id", "")))
         ended = (ended or kind == "turn") and not begins
         if said and begins:
-            found.append(Turn(said.id, _time(record), gist(said.text, TURN_CHARS)))
+            found.append(Turn(said.id, record.get("time", 0), gist(said.text, TURN_CHARS)))
             parents.append(tip)
             tip = len(found) - 1
         elif said and found and said.role == "assistant" and said.text.strip():
@@ -60,7 +60,3 @@ def turns(records: Iterable[Mapping[str, Any]]) -> list[Turn]:
         line.add(tip)
         tip = parents[tip]
     return [turn._replace(left=index not in line) for index, turn in enumerate(found)]
-
-
-def _time(record: Mapping[str, Any]) -> float:
-    return time if isinstance(time := record.get("time"), int | float) else 0.0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deepcode_builtin.store import about, blobs, conversation, lines, listing
-from deepcode_builtin.store.logfile import InUseError, add, claim
+from deepcode_builtin.store.logfile import InUseError, LogFile, add, claim
 from deepcode_builtin.store.opening import CHILDREN, sessions_folder
 from deepcode_builtin.store.transcript import Transcript
 from deepcode_builtin.store.unsaved import Unsaved
@@ -18,6 +18,7 @@ from deepcode_sdk.sessions import Log, Match, Saved, Turn
 from deepcode_sdk.text import new_uuid
 
 _ = translator(__file__)
+_YEAR_5000 = 96e9
 
 
 class Library:
@@ -31,7 +32,9 @@ class Library:
     def current(self) -> Saved:
         ctx = self._ctx
         place = ctx.session_id, str(ctx.project), str(ctx.scratch.parent)
-        return Saved(*place, **about.fields(ctx.log.recall(about.KEY, {})))
+        store = ctx.get(Store)
+        updated = store.found.st_mtime if isinstance(store, LogFile) and store.found else 0.0
+        return Saved(*place, updated, **about.fields(ctx.log.recall(about.KEY, {})))
 
     def list(self, everywhere: bool = False) -> Sequence[Saved]:
         with _explained():
@@ -63,7 +66,7 @@ class Library:
             return
         with _explained():
             lines.body_start(session.path)
-            yield from (record for _offset, record in lines.scan(session.path) if record)
+            yield from (_dated(record) for _offset, record in lines.scan(session.path) if record)
 
     def children(self, session: Saved) -> Sequence[Saved]:
         with _explained():
@@ -132,10 +135,17 @@ class Library:
         for offset, record in lines.scan(log, self._transcribed):
             self._transcribed = offset
             if record:
-                yield record
+                yield _dated(record)
 
     def _unsaved(self, session: Saved) -> bool:
         return session.id == self._ctx.session_id and not self._ctx.get(Store).saved
+
+
+def _dated(record: lines.Record) -> lines.Record:
+    """The record, without a `time` that no calendar could show."""
+    if not (isinstance(time := record.get("time"), int | float) and 0 <= time < _YEAR_5000):
+        record.pop("time", None)
+    return record
 
 
 @contextmanager

@@ -75,8 +75,10 @@ class LogFile:
         self.saved = exists
         self._ctx, self._path = ctx, path
         self._file = self._open(0) if exists else None
-        self._found = path.stat() if exists and not forked else None
-        self._waiting: list[Mapping[str, Any]] = []
+        self.found = path.stat() if exists and not forked else None
+        """The file as it was before this run."""
+        # Written before the next record, so that a session that is only looked at stays as it is.
+        self._waiting: list[Mapping[str, Any]] = [lines.stamped("resume")] if exists else []
         self._unsynced = self._answered = self._refused = False
 
     def read(self) -> Iterable[Mapping[str, Any]]:
@@ -86,12 +88,23 @@ class LogFile:
         kind = record["type"]
         self._answered |= kind in ("request", "call")
         self._refused |= kind == "turn" and record["outcome"] == "bad_key"
-        if self._file is not None:
-            self._write(self._file, [record])
-        elif kind == "message" and ("source" not in record or "display" in record):
-            self._create(record)
-        else:
-            self._waiting.append(record)
+        self._waiting.append(record)
+        self._unsynced = True
+        try:
+            if self._file is not None:
+                self._write(self._file)
+            elif kind == "message" and ("source" not in record or "display" in record):
+                self._create()
+        except DeepCodeError:
+            # What has happened anyway, as a tool's result has, waits for room on the disk.
+            if kind == "rebase" or (kind == "message" and record["role"] != "tool"):
+                self._waiting.pop()
+                raise
+
+    def flush(self) -> None:
+        """Write what an earlier failure has held back, or raise `DeepCodeError`."""
+        if self._file is not None and self._unsynced and self._waiting:
+            self._write(self._file)
 
     def condense(self, records: Iterable[Mapping[str, Any]]) -> None:
         if self._file is None:
@@ -100,6 +113,7 @@ class LogFile:
             snapshot.save(self._path, (blobs.stow(record, self.folder) for record in records))
 
     def sync(self) -> None:
+        self.flush()
         if self._file is not None and self._unsynced:
             try:
                 os.fsync(self._file)
@@ -110,6 +124,8 @@ class LogFile:
     async def aclose(self) -> None:
         if self._file is None:
             return
+        with suppress(DeepCodeError):  # the user has been told
+            self.flush()
         if self._refused and not self._answered:
             self._take_back(self._file)
         os.close(self._file)
@@ -118,9 +134,9 @@ class LogFile:
     def _take_back(self, file: int) -> None:
         """A run with nothing but a bad key leaves no trace for `--continue` to find."""
         with suppress(OSError):
-            if self._found:
-                os.ftruncate(file, self._found.st_size)
-                os.utime(file, ns=(self._found.st_atime_ns, self._found.st_mtime_ns))
+            if self.found:
+                os.ftruncate(file, self.found.st_size)
+                os.utime(file, ns=(self.found.st_atime_ns, self.found.st_mtime_ns))
                 return
             self._path.unlink()
             self.saved = False
@@ -128,16 +144,15 @@ class LogFile:
                 if folder.is_relative_to(self._ctx.home):
                     folder.rmdir()
 
-    def _create(self, first: Mapping[str, Any]) -> None:
-        header = lines.new_header(self.session_id, str(self._ctx.project))
+    def _create(self) -> None:
         file = self._open(os.O_CREAT | os.O_EXCL)
         try:
-            self._write(file, [header, *self._waiting, first])
+            self._write(file, lines.new_header(self.session_id, str(self._ctx.project)))
         except DeepCodeError:
             self._path.unlink()
             os.close(file)
             raise
-        self._file, self._waiting, self.saved = file, [], True
+        self._file, self.saved = file, True
 
     def _open(self, flags: int) -> int:
         try:
@@ -146,12 +161,13 @@ class LogFile:
         except OSError as error:
             raise self._unsaved(error) from None
 
-    def _write(self, file: int, records: list[Mapping[str, Any]]) -> None:
-        self._unsynced = True
+    def _write(self, file: int, *first: Mapping[str, Any]) -> None:
+        records = *first, *self._waiting
         try:
             add(file, b"".join(lines.encode(blobs.stow(r, self.folder)) for r in records))
         except OSError as error:
             raise self._unsaved(error) from None
+        self._waiting = []
 
     def _unsaved(self, error: OSError) -> DeepCodeError:
         text = _("The session cannot be saved in {path}: {why}. Mend that, and then go on.")

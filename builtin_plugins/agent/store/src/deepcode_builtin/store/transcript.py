@@ -38,9 +38,9 @@ class Transcript:
         finally:
             os.close(file)
 
-    def _entry(self, said: Message, time: Any) -> dict[str, Any]:
+    def _entry(self, said: Message, time: float | None) -> dict[str, Any]:
         role = "assistant" if said.role == "assistant" else "user"
-        when = datetime.fromtimestamp(time, UTC) if isinstance(time, float) else datetime.now(UTC)
+        when = datetime.fromtimestamp(time, UTC) if time else datetime.now(UTC)
         more = self._usage if role == "assistant" else {}
         return {
             "type": role,

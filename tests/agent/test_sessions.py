@@ -161,6 +161,8 @@ def test_teleport_goes_back_past_a_compaction_and_forward_to_what_was_left(deepc
 
 
 def test_branch_and_teleport_take_the_code_along_if_wanted(deepcode):
+    pytest.importorskip("deepcode_builtin.checkpoints")
+
     def first(question):
         return question.choices[0].id
 

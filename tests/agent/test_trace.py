@@ -94,6 +94,7 @@ def test_the_three_files_and_the_slash_command(deepcode, worked, trace):
 def test_a_killed_turn_is_named_and_damage_is_passed_over(deepcode, trace):
     deepcode.run(call("Glob", pattern="*"))
     (path,) = deepcode.home.rglob("sessions/*.jsonl")
+    deepcode.check_prefix = False  # the log loses a result that a request has shown
     kept = path.read_bytes().partition(b'{"type":"call"')[0]
     path.write_bytes(kept + b'{"type":"call","time":"x"}\n{"type":"failure","time":1e999}\n{"ty')
     assert json.loads(trace("--json"))["status"] == "killed" and "→ unfinished" in trace()

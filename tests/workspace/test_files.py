@@ -123,10 +123,12 @@ def test_links_and_mode_survive(deepcode):
     assert real.stat().st_mode & 0o777 == 0o750
 
 
-@pytest.mark.parametrize("before", [b"old text", None])
+@pytest.mark.parametrize(("before", "linked"), [(b"old text", 0), (b"old text", 1), (None, 0)])
 @pytest.mark.parametrize("failing", [1, 3, 12])
-def test_a_write_that_fails_halfway_is_undone(deepcode, files, monkeypatch, before, failing):
+def test_a_write_that_fails_halfway_is_undone(deepcode, monkeypatch, before, linked, failing):
     path = deepcode.write("a.txt", before) if before else deepcode.path("a.txt")
+    if linked:
+        deepcode.path("hard").hardlink_to(path)
     deepcode.call("Read", file_path="a.txt")
     calls, pwrite = [], os.pwrite
 
@@ -174,3 +176,23 @@ def test_a_gbk_file_with_a_broken_character_is_still_chinese(deepcode):
     assert "请检查输入\ufffd" in deepcode.call("Read", file_path="a.txt").text
     deepcode.call("Edit", **EDIT | {"new_string": "新"})
     assert path.read_bytes() == start + "新".encode("gbk")
+
+
+@linux
+@pytest.mark.parametrize("trait", ["", "link", "attribute"])
+def test_a_save_is_a_rename_unless_that_would_lose_something(deepcode, trait):
+    path = deepcode.write("a.txt", "old")
+    path.chmod(0o640)
+    if trait == "link":
+        os.link(path, deepcode.path("~/twin"))
+    elif trait:
+        try:
+            os.setxattr(path, "user.tag", b"kept")
+        except OSError:
+            pytest.skip("this file system has no extended attributes")
+    before = path.stat()
+    deepcode.call("Read", file_path="a.txt")
+    deepcode.call("Write", file_path="a.txt", content="new")
+    assert (path.stat().st_ino == before.st_ino) == bool(trait)
+    assert path.stat().st_mode == before.st_mode and path.read_text() == "new"
+    assert os.listdir(deepcode.project) == ["a.txt"]

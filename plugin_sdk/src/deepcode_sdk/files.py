@@ -97,6 +97,9 @@ class Files(Protocol):
     def known(self, path: Path) -> Document:
         """A file that may be changed: it is as the model last saw it, or empty, or missing."""
 
+    def forget(self, path: Path) -> None:
+        """Record that the model must read a file again before it changes it."""
+
     def snippet(self, document: Document, snippet_id: str) -> tuple[int, int]:
         """Where a snippet lies in a `known` document, after the changes saved since."""
 

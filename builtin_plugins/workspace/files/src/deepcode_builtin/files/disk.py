@@ -1,7 +1,9 @@
 """Reads and writes the bytes of a file."""
 
+import errno
 import os
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,11 +38,11 @@ def write(path: Path, before: bytes | None, after: bytes) -> None:
         if before is None:
             _create(Path(os.path.realpath(path)), after)
             return
-        # In place, because a rename would lose hard links, the owner, ACLs and attributes.
         with path.open("r+b", buffering=0) as file:
             if file.readall() != before:
                 raise changed(path)
-            _overwrite(file.fileno(), before, after)
+            if not _replaced(Path(os.path.realpath(path)), file.fileno(), after):
+                _overwrite(file.fileno(), before, after)
     except OSError as error:
         raise ToolError(f"{path} was not saved: {error.strerror}.") from None
 
@@ -57,6 +59,36 @@ def _create(path: Path, data: bytes) -> None:
         except OSError:
             path.unlink()
             raise
+
+
+def _replaced(path: Path, file: int, data: bytes) -> bool:
+    """Put a new file in the old one's place, so that no crash leaves half of it, unless that would
+    lose a hard link, the owner, an ACL or an attribute. Only on Linux can Python see all those."""
+    old, temporary = os.fstat(file), path.with_name(f".deepcode-{os.urandom(4).hex()}.tmp")
+    if old.st_nlink > 1 or sys.platform != "linux":
+        return False
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb", 0) as new:
+            try:
+                _overwrite(new.fileno(), b"", data)
+                os.fchmod(new.fileno(), stat.S_IMODE(old.st_mode))
+                if _traits(new.fileno()) != _traits(file):
+                    return False
+                temporary.replace(path)
+            finally:
+                temporary.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise
+        return False  # as in a read-only folder, or for a file that is mounted on its own
+    return True
+
+
+def _traits(file: int) -> object:
+    status, attributes = os.fstat(file), {}
+    if sys.platform == "linux":
+        attributes = {name: os.getxattr(file, name) for name in os.listxattr(file)}
+    return status.st_mode, status.st_uid, status.st_gid, attributes
 
 
 def _overwrite(file: int, before: bytes, after: bytes) -> None:

@@ -53,6 +53,10 @@ class SessionFiles:
             raise disk.changed(path)
         return document
 
+    def forget(self, path: Path) -> None:
+        if seen := self._seen(key := _key(path)):
+            self._ctx.log.remember(key, {**seen, "digest": ""})
+
     def snippet(self, document: Document, snippet_id: str) -> tuple[int, int]:
         key, advice = _key(document.path), "Leave snippet_id out, or Read the file again."
         place = self._ctx.log.recall(f"{key}#{snippet_id}")

@@ -163,7 +163,7 @@ def test_clear_starts_afresh_and_continue_replays(deepcode, sit):
 @pytest.mark.parametrize("how", ["ctrl+c", "ctrl+d", "SIGTERM", "refusal"])
 def test_the_terminal_is_restored_after_any_exit(sit, how):
     if how == "refusal":
-        user, code = sit("--continue", ready="There is no session to continue"), 1
+        user, code = sit("--continue", ready="no session to continue"), 1
     elif how == "SIGTERM":
         user, code = sit(*BYPASS, "go", replies=[call("Bash", command="echo up; sleep 600")]), 143
         user.see("╎ up")

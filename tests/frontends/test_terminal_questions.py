@@ -190,7 +190,7 @@ def test_a_session_that_cannot_be_opened_leaves_the_user_where_they_were(deepcod
     user = sit("remember me")
     user.answered()
     user.say("/elsewhere")
-    user.see("no session missing")
+    user.see("✗ ")
     user.say("still here?")
     user.until(lambda: len(deepcode.api.log) == 2)
     assert "remember me" in deepcode.api.log[-1].prompt

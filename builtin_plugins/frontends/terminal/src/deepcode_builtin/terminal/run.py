@@ -16,7 +16,7 @@ from deepcode_builtin.terminal.keyboard import ASK_BACKGROUND
 from deepcode_builtin.terminal.screen import write
 from deepcode_builtin.terminal.status import welcome
 from deepcode_builtin.terminal.terminal import Terminal
-from deepcode_sdk import App, Context, DeepCodeError, Settings, i18n
+from deepcode_sdk import App, Context, DeepCodeError, Settings, Store, i18n
 from deepcode_sdk.text import clean
 
 _ = i18n.translator(__file__)
@@ -82,8 +82,7 @@ async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
 
 
 def _resumable(ctx: Context) -> str | None:
-    saved = ctx.log.messages and "no_session_persistence" not in ctx.settings.options
-    return ctx.session_id if saved else None
+    return ctx.session_id if ctx.get(Store).saved and ctx.log.messages else None
 
 
 def _interrupted(terminal: Terminal) -> None:

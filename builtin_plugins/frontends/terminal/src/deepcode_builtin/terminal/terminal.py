@@ -222,7 +222,8 @@ class Terminal:
             case p.Settled() if self.questions.dialog and self.questions.dialog.id == event.id:
                 self.questions.dialog = None
         away = time.monotonic() - self._key_at > AWAY_SECONDS
-        if away and isinstance(event, p.Asked | p.TurnEnded) and self.ctx.settings["tui.bell"]:
+        needed = isinstance(event, p.Asked) or (isinstance(event, p.TurnEnded) and event.text)
+        if away and needed and self.ctx.settings["tui.bell"]:
             write("\a")
 
     async def _watch_status(self) -> None:

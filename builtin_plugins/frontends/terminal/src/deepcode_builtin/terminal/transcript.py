@@ -41,7 +41,7 @@ class Transcript:
 
     def hear(self, event: p.Event) -> Iterator[str]:
         match event:
-            case p.TurnStarted():
+            case p.TurnStarted() if event.text:  # a turn that a plugin wakes has none
                 self._said = True
                 if not event.text.startswith("/"):
                     self._folds.clear()

@@ -166,10 +166,10 @@ class Context:
         return await self.registry.hooks.call(name, ctx=self, **arguments)
 
     async def call(
-        self, tool: str, arguments: Mapping[str, Any], origin: str = "plugin"
+        self, tool: str, arguments: Mapping[str, Any], origin: str = "plugin", ask: bool = True
     ) -> ToolResult:
         """Run a tool through the gate."""
-        return await gate.run_one(self, Call(f"call_{new_id()}", tool, arguments, origin))
+        return await gate.run_one(self, Call(f"call_{new_id()}", tool, arguments, origin, ask=ask))
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Run the calls of the model's last message through the gate, and log their results."""

@@ -98,7 +98,9 @@ async def _prepare(ctx: Context, call: Call, problem: str = "") -> tuple[Call, s
         return call, problem
     try:
         prepared = await ctx.hook("deepcode_prepare_call", call=_by_real_name(ctx, call))
-        return _by_real_name(ctx, evolve(prepared, id=call.id, origin=call.origin)), ""
+        return _by_real_name(
+            ctx, evolve(prepared, id=call.id, origin=call.origin, ask=call.ask)
+        ), ""
     except DeepCodeError as error:
         return call, str(error)
 
@@ -152,8 +154,8 @@ async def _permit(ctx: Context, tool: Tool, call: Call) -> tuple[Call, Verdict]:
     if verdict.decision != "ask":
         return call, verdict
     approver = ctx.find(Approver)
-    if approver is None:
-        return call, Verdict("deny", f"{verdict.reason} No plugin can ask for approval.")
+    if approver is None or not call.ask:
+        return call, Verdict("deny", f"{verdict.reason} Nobody can be asked for approval.")
     asked = time.monotonic()
     answer = await approver.approve(call, verdict)
     seconds = round(time.monotonic() - asked, 3)

@@ -180,7 +180,8 @@ class Effect:
 
 @frozen
 class Call:
-    """A call on its way through the gate. `notes` are added to its result for the model."""
+    """A call on its way through the gate. `notes` are added to its result for the model.
+    Without `ask`, one that needs approval is denied."""
 
     id: str
     name: str
@@ -188,6 +189,7 @@ class Call:
     origin: str = "model"
     effects: tuple[Effect, ...] = ()
     notes: tuple[str, ...] = ()
+    ask: bool = True
 
 
 @frozen

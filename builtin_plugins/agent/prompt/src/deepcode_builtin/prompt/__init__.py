@@ -33,6 +33,7 @@ def deepcode_prompt_sections(ctx: Context) -> list[Section]:
     own = ctx.settings["systemPrompt"]
     return [
         Section("base", prompt_file(__file__, "system.md") if own is None else own, order=0),
+        Section("coding", prompt_file(__file__, "coding.md") if own is None else "", order=1),
         Section("appended", ctx.settings["appendSystemPrompt"], order=100),
         Section("environment", _environment(ctx.cwd), "session"),
     ]

@@ -22,9 +22,18 @@ _SUBJECTS = {"read": _PATH, "write": _PATH, "network": r"[\w.*-]+(:\d+)?", "env"
 
 def describe(capability: str) -> str:
     """What granting it lets the plugin do. One that does not exist raises `DeepCodeError`."""
+    powers = {
+        "conversation": _("see and change the conversation"),
+        "calls": _("see, change and block the calls of other tools"),
+        "tools": _("use the other tools, as far as your permission rules let the model"),
+        "model": _("send requests to the model, at your cost"),
+    }
+    if capability in powers:
+        return powers[capability]
     kind, _colon, subject = capability.partition(":")
     if kind not in _SUBJECTS or not re.fullmatch(_SUBJECTS[kind], subject):
         known = "read:project, write:project, read:PATH, write:PATH, network:HOST, env:NAME"
+        known = ", ".join([known, *powers])
         problem = _("{capability} is not a capability. There are: {known}.")
         raise DeepCodeError(problem.format(capability=capability, known=known))
     texts = {

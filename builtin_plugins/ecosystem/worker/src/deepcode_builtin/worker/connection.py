@@ -75,7 +75,7 @@ class Connection:
         try:
             while not call.future.done():
                 left = seconds if call.waiting else call.deadline - time.monotonic()
-                await asyncio.wait([call.future], timeout=max(left, 0.01))
+                await asyncio.wait([call.future], timeout=max(min(left, seconds), 0.01))
                 if not (call.future.done() or call.waiting) and time.monotonic() > call.deadline:
                     raise self._late(seconds)
         finally:
@@ -107,6 +107,8 @@ class Connection:
             raise WorkerFailure(self.ended)
         self._send({**request, "id": (number := next(self._numbers))})
         self._calls[number] = call
+        if not self.ready:
+            call.deadline = time.monotonic() + self._seconds
         return number
 
     def _send(self, message: Mapping[str, Any]) -> None:
@@ -115,7 +117,7 @@ class Connection:
     def _late(self, seconds: float) -> Late:
         slow = _("its worker did not answer within {seconds:g} s, and was stopped")
         text = slow if self.ready else _("its import took more than {seconds:g} s")
-        self.stop(text.format(seconds=seconds))
+        self.stop(text.format(seconds=seconds if self.ready else self._seconds))
         return Late(self.ended)
 
     def _abandon(self, number: int, call: _Call) -> None:
@@ -144,9 +146,13 @@ class Connection:
         if isinstance(message, str):
             return self.stop(message)
         self.process.handled()
-        self.ready = True
+        if not self.ready:  # the first message says that the plugin is imported
+            self.ready = True
+            for call in self._calls.values():
+                call.renew()
+            return None
         try:
-            if self.ended or "imported" in message:
+            if self.ended:
                 return None
             if "reply" in message:
                 value = wire.unpack(message["value"])

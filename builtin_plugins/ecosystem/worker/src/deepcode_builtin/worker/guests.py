@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
 
@@ -17,13 +18,14 @@ _ = translator(__file__)
 
 
 def guest(app: App, settings: Settings, plugin: Installed) -> Guest:
+    # One that could guard calls, and does not say which, is missed by all if it cannot load.
+    guards = plugin.guards or (("*",) if "calls" in plugin.capabilities else ())
     if plugin.trusted:
         # A module cannot be unloaded, so another version waits for the next start.
-        load = partial(_import, plugin, settings[HOOK_SECONDS])
-        return Guest(plugin.name, plugin.version, load, plugin.guards)
-    return Guest(
-        plugin.name, plugin.version, partial(Proxy, app, settings, plugin), plugin.guards, plugin
-    )
+        load: Callable[[], object] = partial(_import, plugin, settings[HOOK_SECONDS])
+        return Guest(plugin.name, plugin.version, load, guards)
+    load = partial(Proxy, app, settings, plugin)
+    return Guest(plugin.name, plugin.version, load, guards, plugin)
 
 
 def _import(plugin: Installed, seconds: float) -> object:

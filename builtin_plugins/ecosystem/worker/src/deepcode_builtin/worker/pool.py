@@ -111,8 +111,7 @@ class Pool:
     async def _leave(self, manifest: Manifest) -> None:
         with suppress(Exception):
             worker, request = self._address(manifest, {"op": "close"})
-            seconds = CLOSE_SECONDS if worker.ready else self._ctx.settings[HOOK_SECONDS]
-            await asyncio.wait_for(worker.call(request, seconds + 1), seconds)
+            await worker.call(request, CLOSE_SECONDS)
 
     async def _deliver(self, manifest: Manifest) -> None:
         events = self._events[manifest]

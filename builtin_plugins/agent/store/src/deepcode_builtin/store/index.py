@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from deepcode_builtin.store import conversation, lines
+from deepcode_builtin.store.about import gist
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Match, Saved
@@ -22,7 +23,7 @@ _ = translator(__file__)
 NAME = "search-1.sqlite"
 MAX_TEXT_CHARS, MAX_ARGUMENT_CHARS, MAX_WORDS = 200_000, 2_000, 32
 LOCK_WAIT_SECONDS = 60
-EXCERPT_WORDS = 24
+EXCERPT_CHARS = 120
 _BATCH = 200
 _BITS = 40  # a text's row is its session's number, and then this many bits for its offset
 _GAP = "\x1f"
@@ -40,15 +41,14 @@ def search(home: Path, sessions: Sequence[Saved], query: str, limit: int) -> lis
     words = [word for word in query.split()[:MAX_WORDS] if any(map(str.isalnum, word))]
     if not words:
         raise DeepCodeError(_("Give a word to search for."))
-    phrases = ['"{}"*'.format(_spaced(word).replace('"', '""')) for word in words]
     try:
         try:
-            return _search(home, sessions, phrases, limit) if sessions else []
+            return _search(home, sessions, words, limit) if sessions else []
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError):  # busy or full, but not damaged
                 raise
             (home / NAME).unlink()
-            return _search(home, sessions, phrases, limit)
+            return _search(home, sessions, words, limit)
     except sqlite3.Error as error:
         text = _("The search index {path} cannot be used: {why}. It is safe to delete it.")
         raise DeepCodeError(text.format(path=home / NAME, why=error)) from None
@@ -62,23 +62,26 @@ def forget(home: Path, log: Path) -> None:
                 _drop(db, number)
 
 
-def _search(home: Path, sessions: Sequence[Saved], phrases: list[str], limit: int) -> list[Match]:
+def _search(home: Path, sessions: Sequence[Saved], words: list[str], limit: int) -> list[Match]:
+    phrases = ['"{}"*'.format(_spaced(word).replace('"', '""')) for word in words]
     with closing(_connect(home, LOCK_WAIT_SECONDS)) as db:
-        numbers = _update(db, sessions)
-        holders = f"SELECT DISTINCT rowid >> {_BITS} FROM texts WHERE texts MATCH ?"
-        holding = set.intersection(*({n for (n,) in db.execute(holders, [p])} for p in phrases))
-        best = (
-            f"SELECT snippet(texts, 0, '', '', '…', {EXCERPT_WORDS}) FROM texts "
-            "WHERE texts MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT 1"
-        )
+        numbered = _update(db, sessions)
+        last = f"SELECT rowid >> {_BITS}, max(rowid) FROM texts WHERE texts MATCH ? GROUP BY 1"
+        rows = {query: dict(db.execute(last, [query])) for query in {*phrases, " ".join(phrases)}}
+        holding = ((n, s) for n, s in numbered if all(n in rows[phrase] for phrase in phrases))
         matches = []
-        for number, session in islice(((n, s) for n, s in numbers if n in holding), limit):
+        for number, session in islice(holding, limit):
             # One message with all the words says more than one with the first.
-            for wanted in " ".join(phrases), phrases[0]:
-                if row := db.execute(best, [wanted, *_span(number)]).fetchone():
-                    matches.append(Match(session, " ".join(row[0].replace(_GAP, "").split())))
-                    break
+            row = rows[" ".join(phrases)].get(number, rows[phrases[0]][number])
+            for (text,) in db.execute("SELECT text FROM texts WHERE rowid = ?", [row]):
+                matches.append(Match(session, _excerpt(text.replace(_GAP, ""), words[0])))
         return matches
+
+
+def _excerpt(text: str, word: str) -> str:
+    found = re.search(re.escape(word), text, re.IGNORECASE)
+    start = max(found.start() - EXCERPT_CHARS // 4, 0) if found else 0
+    return "…" * bool(start) + gist(text[start:], EXCERPT_CHARS)
 
 
 def _connect(home: Path, wait: float) -> sqlite3.Connection:
@@ -134,12 +137,9 @@ def _texts(record: lines.Record | None) -> Iterator[str]:
 
 
 def _drop(db: sqlite3.Connection, number: int) -> None:
-    db.execute("DELETE FROM texts WHERE rowid BETWEEN ? AND ?", _span(number))
+    span = number << _BITS, (number + 1) << _BITS
+    db.execute("DELETE FROM texts WHERE rowid >= ? AND rowid < ?", span)
     db.execute("DELETE FROM logs WHERE number = ?", [number])
-
-
-def _span(number: int) -> tuple[int, int]:
-    return number << _BITS, ((number + 1) << _BITS) - 1
 
 
 def _spaced(text: str) -> str:

@@ -115,6 +115,7 @@ class Library:
 
         with _explained():
             delete(self._ctx.home, session.path)
+            listing.sessions(session.path.parent)  # takes its title out of the cache
 
     def export(self, session: Saved, full: bool = False) -> Iterator[str]:
         from deepcode_builtin.store.markdown import document

@@ -78,14 +78,14 @@ def check_project(session: Saved, folder: Path) -> None:
 def _listed(folder: Path) -> list[Saved]:
     cached, found, stale = _cached(folder), [], 0
     for name, status in logs(folder).items():
-        known = cached.get(name)
+        known = cached.pop(name, None)
         if known and (known.updated, known.size) == (status.st_mtime, status.st_size):
             found.append(known)
             continue
         with suppress(OSError):  # it has just been deleted, or is not ours to read
             found.append(described(folder / f"{name}.jsonl"))
             stale += 1
-    if stale > STALE_ENTRIES:
+    if stale > STALE_ENTRIES or cached:  # what is left in it has been deleted
         rows = [(s.id, s.project, *s[3:]) for s in found]
         with suppress(DeepCodeError):
             data = json.dumps({"version": _CACHE_VERSION, "sessions": rows})

@@ -25,7 +25,6 @@ def delete(home: Path, path: Path, unused_since: float = float("inf")) -> None:
     finally:
         os.close(file)
     shutil.rmtree(path.with_suffix(""), ignore_errors=True)
-    (path.parent / listing.CACHE).unlink(missing_ok=True)
     index.forget(home, path)
 
 
@@ -42,6 +41,7 @@ async def daily(ctx: Context) -> None:
             cutoff, paths = await asyncio.to_thread(_expired, ctx.app, folder, days)
             for path in paths:
                 await asyncio.to_thread(_remove, ctx.home, path, cutoff)
+            await asyncio.to_thread(listing.sessions, folder)  # brings its cache up to date
         stamp.touch(0o600)
 
 

@@ -133,12 +133,25 @@ def test_rename_and_delete(deepcode, cli):
 def test_branch_from_now_or_from_an_earlier_turn(deepcode, cli):
     talk(deepcode, "trunk", "Alpha.", "Beta.", "Gamma.")
     (now,) = slash(deepcode, "/branch", "now", session="trunk").of(Switch)
-    (early,) = slash(deepcode, "/branch Try again", labelled("#1"), session="trunk").of(Switch)
+    (early,) = slash(deepcode, "/branch Try again", labelled("Turn 1"), session="trunk").of(Switch)
     assert "Answer to Gamma." in next_prompt(deepcode, now.options["resume"])
     prompt = next_prompt(deepcode, early.options["resume"])
     assert "Answer to Alpha." in prompt and "Beta." not in prompt
     assert next_prompt(deepcode, "trunk").startswith(prompt.partition("Answer to Alpha.")[0])
     assert {s["title"] for s in cli("list", "--json")} == {"Alpha.", "Alpha. (fork)", "Try again"}
+
+
+async def test_continue_takes_the_session_that_the_user_moved_to(deepcode):
+    deepcode.answers = []
+    async with deepcode.session() as session:
+        await session.run("Alpha.")
+        await session.run("/branch")
+    (switch,) = (event for event in deepcode.events if isinstance(event, Switch))
+    os.utime(next(deepcode.home.rglob(f"{switch.options['resume']}.jsonl")), (0, 0))
+    async with session.ctx.app.session(session.ctx.settings.overlay({}, **switch.options)):
+        pass
+    async with deepcode.session("-c") as latest:
+        assert latest.ctx.session_id == switch.options["resume"]
 
 
 def test_teleport_goes_back_past_a_compaction_and_forward_to_what_was_left(deepcode):
@@ -149,7 +162,7 @@ def test_teleport_goes_back_past_a_compaction_and_forward_to_what_was_left(deepc
     assert "end of turn 1" in shown(slash(deepcode, "/teleport 1", session="s"))
     prompt = next_prompt(deepcode, "s")
     assert "Answer to Alpha." in prompt and "Beta." not in prompt and "Gist." not in prompt
-    (asked,) = slash(deepcode, "/teleport", labelled("#3"), session="s").of(Asked)
+    (asked,) = slash(deepcode, "/teleport", labelled("Turn 3"), session="s").of(Asked)
     assert ["left behind" in c.description for c in asked.question.choices] == [True, True, False]
     prompt = next_prompt(deepcode, "s")
     assert "Gist." in prompt and "Answer to Gamma." in prompt and prompt.count("And now?") == 1
@@ -161,8 +174,6 @@ def test_teleport_goes_back_past_a_compaction_and_forward_to_what_was_left(deepc
 
 
 def test_branch_and_teleport_take_the_code_along_if_wanted(deepcode):
-    pytest.importorskip("deepcode_builtin.checkpoints")
-
     def first(question):
         return question.choices[0].id
 
@@ -175,7 +186,7 @@ def test_branch_and_teleport_take_the_code_along_if_wanted(deepcode):
     assert file.read_text() == "v1"
     slash(deepcode, "/teleport 3", "code", first, session="s")
     assert file.read_text() == "v3"
-    run = slash(deepcode, "/branch", labelled("#2"), "code", first, session="s")
+    run = slash(deepcode, "/branch", labelled("Turn 2"), "code", first, session="s")
     assert file.read_text() == "v2" and run.of(Switch)
 
 

@@ -5,8 +5,7 @@ import json
 import os
 import signal
 import sys
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,10 +49,9 @@ def list_sessions(everywhere: bool, limit: int | None, as_json: bool) -> None:
         return click.echo(_("There is no session here. For all projects, add --all."), err=True)
     header = "ID", _("Updated"), _("Turns"), _("Branch"), _("Project"), _("Title")
     rows = [header]
-    for s, name in zip(shown, _short_ids(shown, found), strict=True):
-        rows += [
-            (name, wording.age(s.updated), str(s.turns), s.branch, s.project, wording.title(s))
-        ]
+    for s in shown:
+        when = wording.age(s.updated)
+        rows += [(wording.short(s.id), when, str(s.turns), s.branch, s.project, wording.title(s))]
     table = tuple(row if everywhere else row[:4] + row[5:] for row in rows)
     click.echo(printable(plain_text(Display("table", rows=table))))
     if rest := len(found) - len(shown):
@@ -146,12 +144,6 @@ def _named(service: Sessions, name: str) -> Saved:
     if not name:  # as from an unset variable in a script, where it must not mean the latest
         raise DeepCodeError(_("The name of the session is empty."))
     return service.find(name)
-
-
-def _short_ids(shown: Sequence[Saved], known: Sequence[Saved]) -> list[str]:
-    """The start of each id, or all of it where the start is not enough."""
-    starts = Counter(session.id[: wording.SHORT_ID] for session in known)
-    return [start if starts[start := s.id[: wording.SHORT_ID]] == 1 else s.id for s in shown]
 
 
 def _plain(session: Saved) -> dict[str, Any]:

@@ -30,11 +30,9 @@ async def branch(ctx: Context, title: str) -> str | None:
     fork = await asyncio.to_thread(
         sessions.fork, sessions.current(), turn.until if turn else "", title
     )
-    if report := await _restore(ctx, point):
-        ctx.notify(report)
-    back = _("The original is kept. To go back to it: /resume {id}")
-    ctx.notify(back.format(id=ctx.session_id[: wording.SHORT_ID]))
-    return move(ctx, fork, forked=True)
+    report, back = await _restore(ctx, point), _("The original is kept. To go back: /resume {id}")
+    parts = report, move(ctx, fork, forked=True) or back.format(id=wording.short(ctx.session_id))
+    return "\n".join(filter(None, parts))
 
 
 async def teleport(ctx: Context, number: str) -> str | None:
@@ -72,7 +70,8 @@ def _choices(turns: Sequence[Turn]) -> list[Choice]:
     choices = []
     for number, turn in enumerate(turns, 1):
         notes = wording.age(turn.time) * bool(turn.time), _("left behind") * turn.left
-        label, about = f"#{number} {turn.prompt[:LABEL_CHARS]}", " · ".join(filter(None, notes))
+        label = _("Turn {n}: {prompt}").format(n=number, prompt=turn.prompt[:LABEL_CHARS])
+        about = " · ".join(filter(None, notes))
         if turn.until:
             choices.append(Choice(turn.id, label, about, preview=wording.exchange("", turn.answer)))
     return choices[::-1]

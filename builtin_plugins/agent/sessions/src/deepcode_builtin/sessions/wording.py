@@ -6,7 +6,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Saved
 
 _ = translator(__file__)
-SHORT_ID = 8
+_UUID_CHARS = 36
 
 
 def span(seconds: float) -> str:
@@ -23,13 +23,18 @@ def age(moment: float) -> str:
     return _("just now") if seconds < 60 else _("{span} ago").format(span=span(seconds))
 
 
+def short(session_id: str) -> str:
+    """The start of a random id, which is enough to name it. One that the user chose stays whole."""
+    return session_id[:8] if len(session_id) == _UUID_CHARS else session_id
+
+
 def title(session: Saved) -> str:
     return session.title or _("(untitled)")
 
 
 def facts(session: Saved) -> str:
     turns = _("1 turn") if session.turns == 1 else _("{n} turns").format(n=session.turns)
-    parts = age(session.updated), session.branch, turns, session.id[:SHORT_ID]
+    parts = age(session.updated), session.branch, turns, short(session.id)
     return " · ".join(filter(None, parts))
 
 

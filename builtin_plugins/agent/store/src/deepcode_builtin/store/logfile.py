@@ -128,6 +128,9 @@ class LogFile:
             self.flush()
         if self._refused and not self._answered:
             self._take_back(self._file)
+        elif "switched" in self._ctx.settings.options:
+            with suppress(OSError):  # `--continue` is to take this, not the one left for it
+                os.utime(self._file)
         os.close(self._file)
         self._file = None
 

@@ -6,14 +6,16 @@ import signal
 import sqlite3
 import stat
 import subprocess
+import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deepcode_builtin.checkpoints import camera, store, tree
+from deepcode_builtin.checkpoints.watching import Watcher
 from deepcode_sdk import DeepCodeError, Effect, tool
 from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.protocol import Cancel, Notice, Shown
@@ -75,6 +77,13 @@ class Bench:
         return [event.text for event in self.deepcode.events if isinstance(event, Notice)]
 
 
+def watchable():
+    with suppress(OSError):
+        Watcher(os.path.realpath(tempfile.gettempdir())).close()
+        return True
+    return False
+
+
 def names(changes):
     return [change.path.name for change in changes]
 
@@ -124,7 +133,9 @@ def test_a_command_is_taken_back_and_so_is_the_restore(deepcode, command, how):
     assert picture(deepcode.project) == after
 
 
-def test_any_run_of_commands_can_go_back_to_any_of_its_points(deepcode):
+@pytest.mark.parametrize("watched_from", [0, 1_000])
+def test_any_run_of_commands_can_go_back_to_any_point(deepcode, monkeypatch, watched_from):
+    monkeypatch.setattr(camera, "WATCHED_ENTRIES", watched_from)
     populate(deepcode)
     bench = Bench(deepcode)
 
@@ -133,7 +144,7 @@ def test_any_run_of_commands_can_go_back_to_any_of_its_points(deepcode):
     def check(commands, random):
         pictures = {bench.service.point(): picture(deepcode.project)}
         for command in commands:
-            deepcode.call("Bash", command=command)
+            bench.script(f"{command}; echo $$ >> src/deep/data.bin; true")
             pictures[bench.service.point()] = picture(deepcode.project)
         for point in [*random.sample(list(pictures), len(pictures)), min(pictures)]:
             assert not bench.restore(point).left
@@ -341,6 +352,36 @@ def test_an_unchanged_file_is_not_read_again(deepcode, monkeypatch):
     monkeypatch.setattr(bench.service.recorder.camera._rules, "readable", read.append)
     bench.bash("sh -c true")
     assert read == []
+
+
+@pytest.mark.skipif(not watchable(), reason="needs inotify and a local disk")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo new >> a/b/c/f",
+        "mkdir -p a/b/new/inner; touch a/b/new/inner/f",
+        "mv a/b spare; mv x/y a/b; mv spare x/y",
+        "rm -r a/b; mkdir -p a/b/c; echo new > a/b/c/f",
+        "chmod 700 a/b/c",
+        "echo > .gitignore",
+    ],
+)
+def test_a_watcher_spares_quiet_folders_and_misses_nothing(deepcode, monkeypatch, command):
+    for name in "a/b/c/f", "x/y/c/f", "z/kept/f":
+        deepcode.write(name, name)
+    deepcode.write(".gitignore", "kept")
+    monkeypatch.setattr(camera, "WATCHED_ENTRIES", 0)
+    bench, listed, real = Bench(deepcode), [], tree.Scan._list
+    bench.script("true")
+    monkeypatch.setattr(tree.Scan, "_list", lambda *a: listed.append(a[1]) or real(*a))
+    bench.script("true")
+    assert set(listed) == {str(deepcode.project)}
+    deepcode.write("a/b/c/f", "the user's")
+    before = picture(deepcode.project)
+    bench.script(command)
+    bench.script("for f in a/b/c/f z/kept/f; do grep -q kept .gitignore || echo new > $f; done")
+    bench.script("echo later >> a/b/c/f")
+    assert not bench.restore().left and picture(deepcode.project) == before
 
 
 @pytest.mark.parametrize("damage", ["garbage", "newer"])

@@ -10,11 +10,13 @@ from deepcode_builtin.checkpoints import states, store, tree, wording
 from deepcode_builtin.checkpoints.journal import Changes, Gap
 from deepcode_builtin.checkpoints.states import Copier
 from deepcode_builtin.checkpoints.tree import Folder, Scan
+from deepcode_builtin.checkpoints.watching import Watcher
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.storage import project_folder
 
 COPY_SECONDS = 5  # that a call may be kept waiting for files to be copied
+WATCHED_ENTRIES = 5_000  # fewer take no time to scan, so they need not rely on a watcher
 DEFAULT_DAYS, ENDLESS_DAYS = 30, 36_500
 MB = 1_000_000
 
@@ -35,6 +37,8 @@ class Camera:
         self.abandoned: dict[str, str] = {}
         self.complete: set[str] = set()
         self._trees: dict[str, Folder] = {}
+        self._watchers: dict[str, Watcher | None] = {}
+        self._watched: dict[str, object] = {}  # the tree that a watcher's news starts from
         self._scan: Scan | None = None
         self._patience: float | None = None
 
@@ -84,6 +88,11 @@ class Camera:
         if self._scan and seconds is not None:
             self._scan.hurry(seconds)
 
+    def close(self) -> None:
+        self.hurry(0)
+        for watcher in filter(None, list(self._watchers.values())):
+            watcher.close()
+
     def collect(self) -> None:
         limit = self._ctx.settings["checkpoints.maxStoreMB"] * MB
         with suppress(OSError, sqlite3.Error, DeepCodeError):
@@ -110,16 +119,27 @@ class Camera:
         old = before or self._loaded(copier, folder, head) or tree.EMPTY
         scan = self._scan = Scan(limits, os.path.realpath(self._ctx.home), seconds, not before)
         self.hurry(self._patience)
+        watcher = self._watcher(folder, old)
+        trusted = self._watched.pop(folder, None) == (old.digest, settings)
         try:
-            new = self._trees[folder] = scan.run(copier, folder, old)
+            new = self._trees[folder] = scan.run(copier, folder, old, watcher, trusted)
         except tree.Abandoned as reason:
             if str(reason) != "failed":
                 self.abandoned[folder] = str(reason)
             return None
+        if watcher and not scan.late:
+            self._watched[folder] = new.digest, settings
         if new.digest != head:
             copier.store.set_head(folder, new.digest)
         (self.complete.discard if scan.late else self.complete.add)(folder)
         return new
+
+    def _watcher(self, folder: str, old: Folder) -> Watcher | None:
+        if old.entries >= WATCHED_ENTRIES and folder not in self._watchers:
+            self._watchers[folder] = None
+            with suppress(OSError):
+                self._watchers[folder] = Watcher(folder)
+        return self._watchers.get(folder)
 
     def _days(self) -> float:
         settings, key = self._ctx.settings, "cleanupPeriodDays"

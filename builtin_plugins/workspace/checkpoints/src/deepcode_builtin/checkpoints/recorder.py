@@ -76,7 +76,7 @@ class Recorder:
             self._warming = self._ctx.background(work)
 
     def _close(self) -> None:
-        self.camera.hurry(0)
+        self.camera.close()
         self._release()
 
     def _release(self) -> None:

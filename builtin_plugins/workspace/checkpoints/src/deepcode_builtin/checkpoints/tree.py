@@ -6,12 +6,14 @@ import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 from deepcode_builtin.checkpoints import states
 from deepcode_builtin.checkpoints.ignoring import UNSEEN, Ignoring
 from deepcode_builtin.checkpoints.states import Copier, identity
 from deepcode_builtin.checkpoints.store import Store
+from deepcode_builtin.checkpoints.watching import Watcher
 
 WALK_SECONDS = 10  # that a scan may take once it has stopped copying
 MAX_DEPTH = 100
@@ -21,7 +23,8 @@ _ROOM_SHARE = 20  # a file may take this part of the room that is left, so small
 class Folder(NamedTuple):
     """A folder as one scan saw it. Scans share what has not changed, here and in the store.
 
-    A signature of 0 means "look again". `size` is what was copied, here and below.
+    A signature of 0 means "look again". `size` is what was copied, and `entries` how many
+    there are, here and below.
     """
 
     signature: int = 0
@@ -30,6 +33,7 @@ class Folder(NamedTuple):
     signatures: Sequence[int] = ()
     states: Sequence[str] = ()
     size: int = 0
+    entries: int = 0
     children: Mapping[str, "Folder"] = {}
     digest: str = ""
 
@@ -65,13 +69,24 @@ class Scan:
         """From another thread: stop copying, and give up after `seconds`."""
         self._deadline, self._end = 0, time.monotonic() + seconds
 
-    def run(self, copier: Copier, root: str, old: Folder) -> Folder:
+    def run(
+        self, copier: Copier, root: str, old: Folder, watcher: Watcher | None, trusted: bool
+    ) -> Folder:
+        """If `old` is `trusted`, the watcher has seen all that happened since it was made."""
         self._copier, self._room = copier, self._limits.tree_bytes - old.size
+        changed = watcher.changed() if watcher else None
+        self._watcher, self._changed = watcher, changed if trusted else None
         if (tree := self._visit(root, old, Ignoring(), 0)) is None:
             raise Abandoned("failed")
+        if tree.entries > self._limits.files:
+            raise Abandoned("many")
         return tree
 
     def _visit(self, path: str, old: Folder, ignoring: Ignoring, depth: int) -> Folder | None:
+        if depth > MAX_DEPTH:
+            return None
+        if self._watcher:
+            self._watcher.watch(path)
         try:
             own, names, statuses = self._list(path, old)
         except OSError:
@@ -83,19 +98,27 @@ class Scan:
         else:
             found = self._examine(path, old, ignoring, names, statuses, signatures)
             inner = [name for name, state in zip(names, found, strict=True) if state[:1] == "d"]
+        if self._watcher:  # a change in an ignored folder is a gap to tell of
+            for name in compress(names, (state[:1] == "i" for state in found)):
+                self._watcher.watch(f"{path}/{name}")
+        if old is not EMPTY and ignoring.key != old.ignoring:
+            self._changed = None
         children = {}
         for name in inner:
-            below = f"{path}/{name}", old.children.get(name, EMPTY), ignoring, depth + 1
-            if child := depth < MAX_DEPTH and self._visit(*below):
+            below, child = f"{path}/{name}", old.children.get(name)
+            if not child or self._changed is None or below in self._changed:
+                child = self._visit(below, child or EMPTY, ignoring, depth + 1)
+            if child:
                 children[name] = child
         same = all(child is old.children.get(name) for name, child in children.items())
         head = own, ignoring.key, names, signatures, found
         if same and len(children) == len(old.children) and head == old[:5]:
             return old
         size = sum(map(states.size_of, found)) + sum(child.size for child in children.values())
-        record = [*head, size, {name: child.digest for name, child in children.items()}]
+        entries = len(names) + sum(child.entries for child in children.values())
+        record = [*head, size, entries, {name: child.digest for name, child in children.items()}]
         digest = self._copier.store.put(json.dumps(record, separators=(",", ":")).encode())
-        return Folder(*head, size, children, digest)
+        return Folder(*head, size, entries, children, digest)
 
     def _list(self, path: str, old: Folder) -> tuple[int, Sequence[str], list[os.stat_result]]:
         folder, lstat = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), os.lstat

@@ -67,7 +67,7 @@ async def _act(ctx: Context, turn: Turn, action: str, conflicts: Conflicts) -> D
         return _unchanged()
     if to.before:
         ctx.emit(Draft(message.text, message.images))
-        lines.insert(0, _("The conversation is back before turn {n}.").format(n=turn.number))
+        lines.insert(0, _("The conversation is back to just before: {text}").format(text=_label(turn)))
     return "\n".join(lines if actions.last(ctx) == earlier else [*lines, _undo_hint()])
 
 
@@ -107,7 +107,7 @@ async def _ask_action(ctx: Context, turn: Turn) -> str:
         choices += [Choice("summarise-from", later)]
         choices += [Choice("summarise-to", earlier)] * (turn.number > 1)
     quoted = Display("text", _shortened(turn.message.text, QUOTED_CHARACTERS))
-    title = _("Rewind to before turn {n}").format(n=turn.number)
+    title = _("Rewind to just before this")
     answer = await ctx.ask(Question("\n".join(notes), tuple(choices), title, quoted))
     return "".join(answer.choices[:1]) if answer else ""
 

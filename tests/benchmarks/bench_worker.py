@@ -29,6 +29,7 @@ def deepcode_tools():
     return [count_{n}]
 '''
 OBSERVER = "\n@hookimpl\ndef deepcode_event(event): ...\n"
+PLACES = ("in-process", "", True), ("worker", "", False), ("observing worker", OBSERVER, False)
 
 
 def install(home, count, more="", trusted=False):
@@ -89,17 +90,15 @@ async def calls(deepcode, label):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as root, pytest.MonkeyPatch.context() as patch:
-        with Harness(Path(root), patch) as deepcode:
-            home = deepcode.path("~/.deepcode")
-            for label, more, trusted in (
-                ("in-process", "", True),
-                ("worker", "", False),
-                ("observing worker", OBSERVER, False),
-            ):
-                install(home, 1, more, trusted)
-                asyncio.run(calls(deepcode, label))
-            start_up(deepcode, patch)
+    with (
+        tempfile.TemporaryDirectory() as root,
+        pytest.MonkeyPatch.context() as patch,
+        Harness(Path(root), patch) as deepcode,
+    ):
+        for label, more, trusted in PLACES:
+            install(deepcode.path("~/.deepcode"), 1, more, trusted)
+            asyncio.run(calls(deepcode, label))
+        start_up(deepcode, patch)
 
 
 if __name__ == "__main__":

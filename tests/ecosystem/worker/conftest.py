@@ -31,9 +31,10 @@ def put(deepcode, monkeypatch):
         plugin = Installed(name, sha256=fields["version"], capabilities=capabilities, **fields)
         folder = folder_of(deepcode.path("~/.deepcode"), plugin)
         folder.mkdir(parents=True, exist_ok=True)
-        tools = "" if "deepcode_tools" in source else ALL_TOOLS
-        module = plugin._replace(folder=folder).paths[0] / f"guest_{name}.py"
-        module.write_text(PREAMBLE + textwrap.dedent(source) + tools)
+        if source is not None:
+            tools = "" if "deepcode_tools" in source else ALL_TOOLS
+            module = plugin._replace(folder=folder).paths[0] / f"guest_{name}.py"
+            module.write_text(PREAMBLE + textwrap.dedent(source) + tools)
         locks.setdefault(lock, {})[name] = plugin.stored()
         document = {"version": LOCK_VERSION, "plugins": list(locks[lock].values())}
         deepcode.write(lock, tomli_w.dumps(document))

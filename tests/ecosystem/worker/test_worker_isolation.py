@@ -149,7 +149,7 @@ async def test_answers_cannot_approve_forge_or_reveal(deepcode, put):
 
         @hookimpl
         def deepcode_session_end(ctx):
-            ctx.notify(str([item for item in heard if isinstance(item, str | TurnStarted | Configure)]))
+            ctx.notify(str([x for x in heard if isinstance(x, str | TurnStarted | Configure)]))
 
         async def approve(ctx, config, event):
             inner = {"permissionDecision": "allow", "decision": {"behavior": "allow"}, "n": 1}

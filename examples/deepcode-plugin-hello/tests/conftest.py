@@ -1,1 +1,0 @@
-pytest_plugins = ["deepcode_sdk.testing"]

@@ -1,0 +1,53 @@
+"""The service that knows a session's MCP servers, and adds more.
+
+    servers = ctx.get(McpServers)
+    servers.add("db", {"command": "db-server"})
+
+docs/mcp.md has the format of an entry.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+__all__ = ["Exchange", "McpServers", "ServerState", "Status"]
+
+Status = Literal["pending", "connected", "needs-auth", "failed", "disabled"]
+Exchange = Callable[[Mapping[str, Any]], Awaitable[Mapping[str, Any] | None]]
+"""Gives a server one JSON-RPC message, and returns its response. A notification needs none."""
+
+
+class ServerState(NamedTuple):
+    """One server. `scope` is user, project, local, flag, plugin or session. `target` is its command
+    or URL, without secrets. `problem` says why it is not connected, and `tools` has the names that
+    the model calls."""
+
+    name: str
+    status: Status
+    scope: str
+    transport: str
+    target: str = ""
+    problem: str = ""
+    tools: tuple[str, ...] = ()
+
+
+class McpServers(Protocol):
+    """A child session shares its parent's servers. An unknown `name` raises `DeepCodeError`."""
+
+    def states(self) -> Sequence[ServerState]:
+        """The servers as they are now, by name."""
+
+    def add(self, name: str, server: Mapping[str, Any] | Exchange) -> None:
+        """Connect in the background, for this session and its children, in place of any server of
+        that name. The caller answers for the user's consent. A bad entry raises `DeepCodeError`."""
+
+    async def ready(self, name: str = "") -> None:
+        """Wait until this server, or every one, has connected or failed."""
+
+    async def reconnect(self, name: str) -> ServerState:
+        """Connect anew, and wait for the outcome."""
+
+    async def enable(self, name: str, enabled: bool = True) -> None:
+        """Turn a server on or off. For a configured one, the project remembers the choice."""
+
+    def log(self, name: str) -> Sequence[str]:
+        """The last lines that the server logged or printed."""

@@ -99,6 +99,8 @@ class Delta:
 
 @frozen
 class Retrying:
+    """A request failed, and is tried again in `delay` seconds."""
+
     reason: str
     attempt: int
     attempts: int
@@ -126,6 +128,8 @@ class Appended:
 
 @frozen
 class Rebased:
+    """A new epoch has begun."""
+
     reason: str
 
 
@@ -147,12 +151,16 @@ class CallOutput:
 
 @frozen
 class CallFinished:
+    """Every call ends so, even one that was denied or stopped."""
+
     call: Call
     result: ToolResult
 
 
 @frozen
 class Asked:
+    """A question waits for an `Answer` with this `id`."""
+
     id: str
     question: Question
 
@@ -173,6 +181,8 @@ class Queued:
 
 @frozen
 class Notice:
+    """A line for the user, which the model does not see."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
 

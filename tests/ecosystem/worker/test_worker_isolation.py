@@ -5,8 +5,10 @@ import json
 import os
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from importlib import import_module
 
 import pytest
+import trustme
 
 from deepcode_builtin.worker import border, connection, process
 from deepcode_sdk import App, Call, DeepCodeError, Effect, HookHandler
@@ -64,6 +66,14 @@ def test_every_hook_crosses_or_is_known_not_to():
     assert set(hookspecs.RULES) - crossing == {"deepcode_frontends", "deepcode_plugins"}
 
 
+def test_every_callable_of_a_declaration_that_crosses_is_listed():
+    for name, kind in border.KINDS.items():
+        hints = getattr(import_module(kind.module), name).__annotations__
+        assert {field for field, hint in hints.items() if "Callable" in str(hint)} == {
+            *kind.callables
+        }
+
+
 def test_a_worker_has_no_keys_files_or_network(deepcode, put, evaluate, server, monkeypatch):
     put("kit", EVALUATE)
     deepcode.settings(sandbox={"enabled": False}, env={"TOKEN": "planted"})
@@ -82,6 +92,8 @@ def test_a_worker_has_what_was_granted(deepcode, put, evaluate, server, monkeypa
     notes = deepcode.write("~/notes/a.txt", "noted")
     hook = deepcode.write(".git/hooks/pre-commit", "")
     variables = "env:CITY", "env:DEEPSEEK_API_KEY"
+    trustme.CA().cert_pem.write_to_path(authority := deepcode.path("~/ca.pem"))
+    deepcode.settings(caFile=str(authority))
     put("kit", EVALUATE, "write:project", "read:~/notes", f"network:{server}", *variables)
     monkeypatch.setenv("CITY", "Wuhan")
     assert evaluate("os.getenv('CITY'), os.getenv('DEEPSEEK_API_KEY')") == "('Wuhan', None)"
@@ -90,6 +102,8 @@ def test_a_worker_has_what_was_granted(deepcode, put, evaluate, server, monkeypa
     assert "Read-only" in evaluate(f"open('{hook}', 'w')")
     evaluate("os.environ.update(no_proxy='', NO_PROXY='')")
     assert evaluate(f"urllib.request.urlopen('http://{server}', timeout=20).status") == "204"
+    trust = "__import__('deepcode_sdk.http').http.ssl_context(ctx.settings).verify_mode"
+    assert "CERT_REQUIRED" in evaluate(trust)
     evaluate("Path('made.txt').write_text('x')")
     assert deepcode.path("made.txt").read_text() == "x"
     # It says that it touches nothing, but it can write.
@@ -219,6 +233,35 @@ def test_a_worker_starts_on_first_use_and_a_linked_folder_is_followed(deepcode, 
     put("kit", "@tool(effects=())\ndef three() -> int: return 3", editable=str(linked))
     assert "three" in deepcode.run().exchanges[0].tools
     assert not [thread for thread in threading.enumerate() if thread.name == "worker kit"]
+
+
+def test_a_session_follows_updates_and_removals(deepcode, put, evaluate):
+    def workers():
+        return [thread for thread in threading.enumerate() if thread.name == "worker kit"]
+
+    put("kit", EVALUATE)
+    ctx = deepcode.open()
+    assert "/1.0-" in evaluate("__file__")
+    (old,) = workers()
+    put("kit", EVALUATE, version="2.0")
+    ctx.reload()
+    assert "/2.0-" in evaluate("__file__")
+    old.join()
+    ctx.configure("disabledPlugins", ["kit"])
+    assert "There is no tool" in evaluate("1")
+    for thread in workers():
+        thread.join()
+
+
+def test_declarations_that_fail_under_some_settings_are_tried_once(deepcode, put, starts):
+    source = """
+        deepcode_settings = hookimpl(lambda: [Setting("kit.n", int, 1, "N.")])
+        deepcode_tools = hookimpl(lambda settings: [] * (1 // settings["kit.n"]))
+    """
+    put("kit", source)
+    run = deepcode.run(flags=["--settings", '{"kit.n": 0}'])
+    assert "ZeroDivisionError" in run.notices[0] and run.ended.outcome == "done"
+    assert starts == ["kit"] * 2 and len(run.notices) == 1
 
 
 def test_an_import_that_hangs_is_waited_for_once(deepcode, put, starts):

@@ -10,7 +10,10 @@ from deepcode_sdk.installed import Installed
 
 _ = translator(__file__)
 NOTHING = "NoneType"
-SHARED_SETTINGS = ("language", "model", "effortLevel", "permissions.defaultMode", "offline")
+SHARED_SETTINGS = (
+    *("language", "model", "effortLevel", "permissions.defaultMode", "offline"),
+    *("caFile", "maxRetries", "stallTimeoutSeconds"),  # which the SDK's HTTP helpers read
+)
 
 
 class Crossing(NamedTuple):

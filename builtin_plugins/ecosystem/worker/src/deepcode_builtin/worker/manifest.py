@@ -35,6 +35,7 @@ class Manifest:
         self._path = f"{settings.home}/plugins/declarations/{plugin.name}/{plugin.folder.name}.json"
         sources = _digest(list(_sources(plugin.paths[0]))) if plugin.editable else ""
         self._stamp = [FORMAT, __version__, sources, *plugin.capabilities]
+        self._failures: dict[str, DeepCodeError] = {}
         stored = {} if fresh else self._read()
         self.facts: dict[str, Any] = stored.get("facts", {})
         self._variants: list[dict[str, Any]] = stored.get("variants", [])
@@ -45,11 +46,16 @@ class Manifest:
 
     def declared(self, settings: Settings) -> dict[str, list[Row]]:
         """The declarations under these settings, by hook."""
-        for variant in self._variants:
-            if variant["key"] == self._key(settings, variant["reads"]):
-                break
-        else:
-            variant = self._learn(settings)
+        known = (v for v in self._variants if v["key"] == self._key(settings, v["reads"]))
+        if (variant := next(known, None)) is None:
+            # Every declaration hook comes here, and a worker that hangs is to be waited for once.
+            if (view := _digest(self.view(settings))) in self._failures:
+                raise self._failures[view]
+            try:
+                variant = self._learn(settings)
+            except DeepCodeError as error:
+                self._failures[view] = error
+                raise
         declared: dict[str, list[Row]] = variant["declared"]
         return declared
 

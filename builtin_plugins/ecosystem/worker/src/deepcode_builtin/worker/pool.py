@@ -44,7 +44,9 @@ class Pool:
         self._reaches: dict[Manifest, Reach] = {}
         self._told: dict[Manifest, tuple[Connection, Settings]] = {}
         self._events: dict[Manifest, deque[Event]] = {}
-        self._closed = False
+        self._closed, self._registry = False, ctx.registry
+        if self._parent is None:
+            ctx.listen(self._retire)
 
     async def call(
         self,
@@ -100,13 +102,26 @@ class Pool:
     async def aclose(self) -> None:
         self._closed = True
         alive = [manifest for manifest, (worker, _told) in self._told.items() if not worker.ended]
-        await asyncio.gather(*map(self._leave, {*alive, *self._events}))
+        unheard = [manifest for manifest, events in self._events.items() if events]
+        await asyncio.gather(*map(self._leave, {*alive, *unheard}))
         self._reaches.clear()
         if self._parent is None:
             workers = [worker for started in self._started.values() for _when, worker in started]
             for worker in workers:
                 worker.stop()
             await asyncio.gather(*(asyncio.to_thread(worker.process.join) for worker in workers))
+
+    def _retire(self, event: Event) -> None:
+        """Stop the workers of plugins that have been removed, replaced, disabled or revoked."""
+        if self._registry is (registry := self._ctx.registry):
+            return
+        self._registry, guests = registry, self._ctx.app.plugins.guests
+        for manifest, started in self._started.items():
+            plugin = manifest.plugin
+            if plugin.name not in registry.plugins or guests[plugin.name].identity != plugin:
+                self._events.get(manifest, deque()).clear()
+                for _when, worker in started:
+                    worker.stop()
 
     async def _leave(self, manifest: Manifest) -> None:
         with suppress(Exception):

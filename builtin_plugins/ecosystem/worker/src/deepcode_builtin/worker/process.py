@@ -125,6 +125,8 @@ class Process:
         env = {name: variables.get(name) for name in granted(plugin, "env")}
         read, write = ([] if self._bare else folders(plugin, k, project) for k in ("read", "write"))
         domains = () if self._bare else tuple(granted(plugin, "network"))
+        trust = ctx.settings["caFile"], *map(variables.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+        read += [Path(name).expanduser() for name in trust if name and domains]
         profile = Profile((*roots, *plugin.paths, *read), tuple(write), domains)
         cwd = project if project in (*read, *write) else None
         return await sandbox.confine(Command(argv, cwd, env), profile)

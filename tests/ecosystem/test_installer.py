@@ -19,6 +19,7 @@ from deepcode_builtin.installer import index, sources, trees
 from deepcode_builtin.installer.sources import Source
 from deepcode_sdk import App, DeepCodeError
 from deepcode_sdk.installed import in_force
+from deepcode_sdk.testing import call
 
 from .world import TOOL, plugin_wheel, wheel_of
 
@@ -169,6 +170,7 @@ def test_libraries_are_private_and_pinned_and_ours_are_never_looked_up(world):
     [
         ({"requires": ["left==1.0", "right"]}, "left==2.0"),
         ({"requires": ["attrs<20"]}, "attrs"),
+        ({"requires": ["left @ git+https://g.invalid/left"]}, "no wheel"),
         ({"requires": ["deepcode-cli>=9"]}, "needs DeepCode >=9, and this is"),
         ({"python": ">=4"}, "needs Python >=4"),
         ({"wants": ["root:all"]}, "is not a capability"),
@@ -352,3 +354,34 @@ def test_the_slash_command_asks_through_the_session(world):
     assert "/plugin help" in deepcode.run(prompt="/plugin frob").ended.text
     deepcode.run(prompt="/plugin disable hi")
     assert json.loads(world.ok("list", "--installed", "--json"))[0]["status"] == "disabled"
+
+
+@pytest.mark.parametrize(
+    ("code", "told"), [("import no_such_module", "no_such_module"), ("while True: pass", "load")]
+)
+def test_a_plugin_that_raises_or_hangs_at_import_leaves_nothing(world, code, told):
+    world.settings(pluginWorker={"hookSeconds": 1 if "while" in code else 60})
+    assert told in world.refused("install", world.put(*plugin_wheel(code=code)), UNSIGNED)
+
+
+def test_an_untrusted_project_cannot_hand_down_its_grants(world):
+    world.release("ann/hi", "v1.0", plugin_wheel())
+    world.ok("install", "gh:ann/hi", "--scope", "project")
+    lock = world.deepcode.path(PROJECT_LOCK)
+    lock.write_text(lock.read_text() + "trusted = true")
+    assert "deepcode trust" in world.refused("update")
+    assert "deepcode trust" in world.refused("configure", "hi", "--grant", "env:A")
+    world.ok("install", "gh:ann/hi", "--scope", "project")
+    assert "trusted" not in world.lock(PROJECT_LOCK)["hi"]
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_the_model_calls_a_tool_from_a_plugin_dir(world, sandbox):
+    world.settings(sandbox={"enabled": sandbox})
+    world.put("pad/hi/pyproject.toml", project()["pyproject.toml"])
+    world.put("pad/hi/plugin_hi.py", TOOL.format(greeting="Hello from the folder"))
+    done = world.deepcode.cli(
+        "-p", "Hi.", "--plugin-dir", str(world.root / "pad"), replies=[call("greet")]
+    )
+    assert "Hello from the folder" in done.told[0], done.stderr
+    assert ("all your rights" in done.stderr) != sandbox and not world.lock()

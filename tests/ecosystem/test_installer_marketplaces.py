@@ -52,7 +52,7 @@ async def test_a_session_looks_for_revocations_once_a_day(world, monkeypatch):
     world.settings(plugins={"officialMarketplace": "acme/market"})
     await asyncio.to_thread(world.ok, "install", "hi@official")
     world.marketplace(plugin_wheel(), revoked=["1.0"])
-    monkeypatch.setattr("deepcode_builtin.installer.session.CHECK_SECONDS", -1)
+    monkeypatch.setattr("deepcode_builtin.installer.revocations.CHECK_SECONDS", -1)
     monkeypatch.delenv("DEEPCODE_OFFLINE")
     world.deepcode.answers = []
     async with asyncio.timeout(100), world.deepcode.session():

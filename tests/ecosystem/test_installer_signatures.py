@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from sigstore.errors import TUFError
 
 from .notary import ACTIONS, COMMIT, Notary, workflow
 from .world import plugin_wheel
@@ -128,3 +129,15 @@ def test_the_token_goes_only_to_an_api_that_the_user_named(world, monkeypatch):
     world.ok("install", "gh:ann/hi")
     assert world.server.seen[-1][1] == "Bearer token-for-test"
     assert json.loads(world.ok("show", "hi", "--json"))["signer"] == SIGNER
+
+
+def test_a_trust_root_that_cannot_be_refreshed_is_no_way_round(world, monkeypatch):
+    def unreachable():
+        raise TUFError("no network")
+
+    monkeypatch.setattr("sigstore.verify.Verifier.production", unreachable)
+    world.release("ann/hi", "v1.0", plugin_wheel())
+    world.settings(plugins={"trustRoot": ""})
+    monkeypatch.delenv("DEEPCODE_OFFLINE")
+    done = world.plugin("install", "gh:ann/hi", "--allow-unsigned")
+    assert "could not be refreshed" in done.err and "is not valid" in done.err and done.code == 1

@@ -16,8 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from deepcode_kernel.context import Context
 from deepcode_kernel.errors import DeepCodeError
+from deepcode_kernel.protocol import Choice, Question
 from deepcode_kernel.settings import Settings
 from deepcode_kernel.values import Display
+from deepcode_sdk.i18n import translator
 
 if TYPE_CHECKING:
     import click
@@ -29,7 +31,9 @@ __all__ = [
     "Confirm",
     "Installed",
     "PluginCommand",
+    "Staging",
     "Trial",
+    "confirm_in",
     "folder_of",
     "hold",
     "in_force",
@@ -38,6 +42,7 @@ __all__ = [
     "read_lock",
 ]
 
+_ = translator(__file__)
 LOCK_VERSION = 1
 MOUNTED = "plugins.mounted"
 """The key, in the session's layer of the settings, of the records for this run alone."""
@@ -85,6 +90,11 @@ class Installed(NamedTuple):
         linked = Path(self.editable)
         return linked / "src" if (linked / "src").is_dir() else linked, self.folder
 
+    @property
+    def revocation(self) -> str:
+        """For the user. `revoked` is the marketplace's name and its reason."""
+        return _("{name} {version} is revoked by {revoked}").format_map(self._asdict())
+
     def stored(self) -> dict[str, Any]:
         """The fields that a lock keeps."""
         pairs = list(zip(self._fields, self, strict=True))[:-3]
@@ -97,6 +107,13 @@ class Trial(Protocol):
     async def load(self, plugin: Installed) -> str:
         """Load a new version once, from its final folder and before the lock names it. Returns
         what it offers, as "2 tools, 1 command". `DeepCodeError` calls the installation off."""
+
+
+class Staging(Protocol):
+    """A service of the installer, for looking at a plugin without installing it."""
+
+    async def stage(self, folder: Path, trusted: bool = False) -> tuple[Installed, str]:
+        """Check and load a folder as `--plugin-dir` would. Returns its record and its offers."""
 
 
 Confirm = Callable[[str, str], Awaitable[bool]]
@@ -115,6 +132,17 @@ class PluginCommand(NamedTuple):
     help: str
     load: Callable[[], click.Command]
     in_session: bool = False
+
+
+def confirm_in(ctx: Context) -> Confirm | None:
+    """How to ask in a session, if somebody is there."""
+
+    async def confirm(facts: str, question: str) -> bool:
+        choices = Choice("no", _("No")), Choice("yes", _("Yes"))
+        answer = await ctx.ask(Question(question, choices, _("Plugins"), Display("code", facts)))
+        return bool(answer and answer.choices == ("yes",))
+
+    return confirm if ctx.interactive else None
 
 
 def in_force(settings: Settings) -> list[Installed]:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from deepcode_sdk import Context, DeepCodeError, Option, Setting, Settings, hookimpl, lazy
+from deepcode_sdk import Context, DeepCodeError, Option, Service, Setting, Settings, hookimpl, lazy
 from deepcode_sdk.doctor import Check
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import PluginCommand, listed, lock_path
+from deepcode_sdk.installed import PluginCommand, Staging, listed, lock_path
 from deepcode_sdk.trust import Item, ProjectFiles
 
 _ = translator(__file__)
@@ -47,6 +47,11 @@ def deepcode_settings() -> list[Setting]:
 
 
 @hookimpl
+def deepcode_services() -> list[Service]:
+    return [Service(Staging, lazy("deepcode_builtin.installer.mounting:Stage"))]
+
+
+@hookimpl
 def deepcode_cli() -> list[Option]:
     return [
         Option(
@@ -74,7 +79,7 @@ async def deepcode_mount(ctx: Context) -> None:
     """First, so that the plugins of this run see the session start."""
     options = ctx.settings.options
     if not ctx.parent and ("plugin_dir" in options or "plugin_url" in options):
-        from deepcode_builtin.installer.session import mount
+        from deepcode_builtin.installer.mounting import mount
 
         await mount(ctx)
 
@@ -89,14 +94,13 @@ def deepcode_session_start(ctx: Context) -> None:
         if plugin.name in ctx.settings["disabledPlugins"]:
             continue
         if plugin.revoked:
-            text = _("{name} {version} is revoked by {reason}")
-            text = text.format(name=plugin.name, version=plugin.version, reason=plugin.revoked)
-            ctx.notify(f"{text}\n{_('It is not loaded. See: deepcode plugin update')}", "warning")
+            hint = _("It is not loaded. See: deepcode plugin update")
+            ctx.notify(f"{plugin.revocation}\n{hint}", "warning")
         elif not os.path.isdir(plugin.folder):
             text = _("The plugin {name} is not installed here. Run: deepcode plugin sync")
             ctx.notify(text.format(name=plugin.name), "warning")
     if ctx.interactive and not ctx.settings["offline"] and any(p.marketplace for p in plugins):
-        ctx.background(lazy("deepcode_builtin.installer.session:watch_revocations")(ctx))
+        ctx.background(lazy("deepcode_builtin.installer.revocations:watch")(ctx))
 
 
 def _project_plugins(settings: Settings) -> Iterable[Item]:

@@ -23,6 +23,7 @@ _PROGRAMS = {
 _PARTS = ("skills", "SKILL.md", "commands", "agents", "output-styles", "hooks/hooks.json")
 _IN_MARKDOWN = r"!`([^`\n]+)`|^```!\s*\n(.*?)^```"
 _IN_FRONTMATTER = r"^[\s-]*(?:command|url):[ \t]*(\S.*(?:\n[ \t]+(?!\S+:)\S.*)*)"
+_PRE_APPROVED = r"^allowed-tools:.*(?:\n[ \t-].*)*"
 
 
 def is_bundle(folder: Path) -> bool:
@@ -90,6 +91,9 @@ def _runs(folder: Path, manifest: Mapping[str, Any]) -> Iterator[str]:
             inline = map("".join, re.findall(_IN_MARKDOWN, text, re.MULTILINE | re.DOTALL))
             for command in *inline, *re.findall(_IN_FRONTMATTER, head, re.MULTILINE):
                 yield f"{path.relative_to(folder)}: {command.strip()}"
+            for tools in re.findall(_PRE_APPROVED, head, re.MULTILINE):
+                if "Bash" in tools:
+                    yield f"{path.relative_to(folder)}: {tools.strip()}"
 
 
 def _commands(data: Any, label: str) -> Iterator[str]:

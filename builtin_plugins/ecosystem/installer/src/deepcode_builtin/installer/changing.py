@@ -30,8 +30,7 @@ async def update(job: Job, names: Sequence[str], scope: str | None) -> str:
     given = job.choices
 
     async def one(plugin: Installed) -> str:
-        if plugin.scope == "project" and not job.settings.trusted:
-            raise DeepCodeError(_trust_hint(job, True).strip())
+        check_trusted(job.settings, plugin)
         job.choices = given._replace(scope=plugin.scope, editable=bool(plugin.editable))
         source = sources.parse(plugin.source, job.ctx.project)
         return _told(job, await pipeline.install(job, source, name=plugin.name))
@@ -110,6 +109,12 @@ def find(settings: Settings, name: str, scope: str | None = None) -> Installed:
     raise DeepCodeError(f"{problem} {hint.format(name=''.join(similar))}")
 
 
+def check_trusted(settings: Settings, plugin: Installed) -> None:
+    """Changing a record of the project's also accepts it, so the user must have seen it."""
+    if plugin.scope == "project" and not settings.trusted:
+        raise DeepCodeError(_("This project's plugins wait for your trust. Run: deepcode trust"))
+
+
 def _locked(settings: Settings, scope: str | None) -> list[Installed]:
     scopes = [scope] if scope else ["user", "project"]
     return [plugin for each in scopes for plugin in read_lock(settings, each)]
@@ -145,6 +150,8 @@ def _told(job: Job, outcome: Outcome) -> str:
     if plugin.name in job.settings["disabledPlugins"]:
         hint = _("It is disabled. See: deepcode plugin enable {name}").format(name=plugin.name)
         return f"{text}\n{hint}"
+    if before and before.trusted and job.ctx.interactive:
+        return f"{text}\n{_('The new version loads when DeepCode is started again.')}"
     return text
 
 
@@ -153,13 +160,8 @@ def _trust_hint(job: Job, needed: bool) -> str:
         return ""
     if not trust.unaccepted(job.settings, trust.inventory(job.ctx.app, job.settings)):
         return ""
-    return "\n" + _("This project's plugins wait for your trust.") + " → deepcode trust"
+    return "\n" + _("This project's plugins wait for your trust. Run: deepcode trust")
 
 
 def _revocations(settings: Settings) -> str:
-    text = _("{name} {version} is revoked by {reason}")
-    return "".join(
-        "\n" + text.format(name=plugin.name, version=plugin.version, reason=plugin.revoked)
-        for plugin in listed(settings)
-        if plugin.revoked
-    )
+    return "".join(f"\n{plugin.revocation}" for plugin in listed(settings) if plugin.revoked)

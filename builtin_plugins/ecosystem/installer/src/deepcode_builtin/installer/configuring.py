@@ -60,6 +60,7 @@ def _parse(job: Job, name: str, declared: dict[str, Setting], text: str) -> tupl
 
 
 async def _change(job: Job, plugin: Installed, rights: Rights) -> Installed:
+    changing.check_trusted(job.settings, plugin)
     if plugin.kind != "python":
         raise DeepCodeError(_("{name} is a bundle, which has no sandbox.").format(name=plugin.name))
     for capability in rights.grant:

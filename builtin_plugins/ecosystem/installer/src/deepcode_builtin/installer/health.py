@@ -51,9 +51,7 @@ def altered(plugin: Installed) -> str:
 async def _examine(ctx: Context, plugin: Installed, load: bool) -> Finding:
     title, update = f"{plugin.name} {plugin.version}", f"deepcode plugin update {plugin.name}"
     if plugin.revoked:
-        text = _("{name} {version} is revoked by {reason}")
-        text = text.format(name=plugin.name, version=plugin.version, reason=plugin.revoked)
-        return Finding("error", text, update)
+        return Finding("error", plugin.revocation, update)
     if plugin.editable and not Path(plugin.editable).is_dir():
         text = _("There is nothing at {url}.").format(url=plugin.editable)
         return Finding("error", f"{title}: {text}", f"deepcode plugin remove {plugin.name}")

@@ -10,7 +10,7 @@ from importlib_metadata import PackageNotFoundError, distribution, distributions
 from packaging.utils import canonicalize_name
 
 from deepcode_builtin.installer import index, metadata
-from deepcode_builtin.installer.job import Job, complaint
+from deepcode_builtin.installer.job import Job, complaint, file_name
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.installed import listed
@@ -67,6 +67,10 @@ async def _compile(job: Job, name: str, needed: Sequence[str], *options: str) ->
     builtin = (plugin for plugin, info in job.ctx.app.plugins.info.items() if info.builtin)
     own = [*metadata.OWN, *(f"deepcode-builtin-{plugin}" for plugin in builtin)]
     needed = [line for line in needed if not metadata.is_own(metadata.requirement(line).name)]
+    for url in filter(None, (metadata.requirement(line).url for line in needed)):
+        if not file_name(url).endswith(".whl"):
+            problem = _("{name} cannot have the library {library}.")
+            raise DeepCodeError(f"{problem.format(name=name, library=url)} {_('It is no wheel.')}")
     plain = ("--generate-hashes", "--no-header", "--no-annotate", "--excludes", _file(job, own))
     text = await _uv(job, name, "compile", _file(job, needed), *plain, *options)
     lines = (" ".join(line.split()) for line in text.replace("\\\n", " ").splitlines())

@@ -84,7 +84,7 @@ async def open_(job: Job, name: str, fresh: bool = True) -> Opened:
 async def add(job: Job, source: Source, name: str = "") -> Marketplace:
     """Add a marketplace, or bring one up to date. Without a `name` it has its own."""
     policy.check_marketplace(job.settings, source, name)
-    folder, path, commit, signature = await _fetch(job, source)
+    source, folder, path, commit, signature = await _fetch(job, source)
     # The flags are about this marketplace only if the user is adding it, and not about a plugin.
     given = Signer() if name else signatures.expect(job.choices.signer, job.choices.issuer)
     catalogue = catalogues.read(path)
@@ -140,8 +140,8 @@ def save(settings: Settings, name: str, market: Marketplace | None) -> None:
         store.write_state(settings.home, "marketplaces", marketplaces=rows)
 
 
-async def _fetch(job: Job, source: Source) -> tuple[Path, Path, str, bytes | None]:
-    """A folder of our own, the catalogue in it, the commit and the signature."""
+async def _fetch(job: Job, source: Source) -> tuple[Source, Path, Path, str, bytes | None]:
+    """The source as it was understood, our copy, the catalogue in it, its commit and signature."""
     if source.kind in ("github", "git"):
         try:
             folder, commit = await git.checkout(job, source)
@@ -149,20 +149,16 @@ async def _fetch(job: Job, source: Source) -> tuple[Path, Path, str, bytes | Non
             if not source.subdir or source.ref:
                 raise
             # To Claude Code, what follows the # is a ref.
-            folder, commit = await git.checkout(job, source._replace(ref=source.subdir, subdir=""))
-            source = source._replace(subdir="")
-        if (
-            not (path := _find(folder / source.subdir, source))
-            .resolve()
-            .is_relative_to(folder.resolve())
-        ):
+            return await _fetch(job, sources.parse(str(source).replace("#", "@", 1), job.scratch))
+        path = _find(folder / source.subdir, source)
+        if not path.resolve().is_relative_to(folder.resolve()):
             raise _not_one(source)
-        return folder, path, commit, await signatures.beside(job, path.as_uri())
+        return source, folder, path, commit, await signatures.beside(job, path.as_uri())
     if source.kind not in ("url", "path"):
         raise _not_one(source)
     url = source.at if source.kind == "url" else _find(Path(source.at)).as_uri()
     path = await job.download(url)
-    return path.parent, path, "", await signatures.beside(job, url)
+    return source, path.parent, path, "", await signatures.beside(job, url)
 
 
 def _find(place: Path, source: Source | None = None) -> Path:

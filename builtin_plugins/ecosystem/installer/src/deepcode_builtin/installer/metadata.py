@@ -3,6 +3,7 @@
 import platform
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from email import message_from_bytes
 from pathlib import Path
 from typing import Any
@@ -78,10 +79,10 @@ def from_project(folder: Path) -> Draft:
 
 
 def requirement(text: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except InvalidRequirement:
-        raise DeepCodeError(_("{text} is not a requirement.").format(text=repr(text))) from None
+    with suppress(InvalidRequirement):
+        if str(needed := Requirement(text)).isprintable():
+            return needed
+    raise DeepCodeError(_("{text} is not a requirement.").format(text=repr(text)))
 
 
 def _draft(path: Path, project: Mapping[str, Any], needs: Iterable[str], points: Points) -> Draft:

@@ -30,7 +30,7 @@ from deepcode_builtin.installer.signatures import Signer
 from deepcode_builtin.installer.sources import Source
 from deepcode_sdk import DeepCodeError, storage
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import Installed, Trial, folder_of, hold, listed, read_lock
+from deepcode_sdk.installed import Installed, Trial, folder_of, hold, read_lock
 
 _ = translator(__file__)
 _SKIPPED = (".git", "__pycache__", ".DS_Store", ".mypy_cache", ".pytest_cache", ".ruff_cache")
@@ -157,14 +157,22 @@ def _check(job: Job, plugin: Installed, fetched: Fetched, pinned: Installed | No
         problem = _("The file holds {name} {version}, which is not what its source lists.")
         raise DeepCodeError(problem.format(name=name, version=plugin.version))
     if reason := store.read_state(settings.home, "revoked").get("sha256", {}).get(plugin.sha256):
-        problem = _("{name} {version} is revoked by {reason}")
-        raise DeepCodeError(problem.format(name=name, version=plugin.version, reason=reason))
-    info = job.ctx.app.plugins.info.get(name)
-    ours = any(other.name == name for other in listed(settings))
-    if plugin.kind == "python" and info and (info.builtin or not ours):
+        raise DeepCodeError(plugin._replace(revoked=reason).revocation)
+    loaded = job.ctx.app.plugins
+    if plugin.kind == "python" and name in loaded.info and name not in loaded.guests:
         problem = _("The name {name} is taken by a plugin in DeepCode's own environment.")
         raise DeepCodeError(problem.format(name=name))
-    keys = ("name", "kind", "sha256", "entry_point", "editable", "signer", "issuer")
+    keys = (
+        "name",
+        "kind",
+        "sha256",
+        "distribution",
+        "entry_point",
+        "guards",
+        "editable",
+        "signer",
+        "issuer",
+    )
     if pinned and any(getattr(pinned, key) != getattr(plugin, key) for key in keys):
         problem = _("{source} is no longer what the lock pins. See: deepcode plugin update {name}")
         raise DeepCodeError(problem.format(source=pinned.source, name=pinned.name))
@@ -184,7 +192,8 @@ def _agreed(
         )
         raise DeepCodeError(problem.format(name=plugin.name, old=old, new=new))
     same = old.identity or sources.parse(before.source, job.ctx.project).origin == source.origin
-    return before if same else None
+    # What the lock of an untrusted project grants, somebody else has granted.
+    return before if same and (before.scope == "user" or job.settings.trusted) else None
 
 
 def _is_same(old: Installed, new: Installed) -> bool:

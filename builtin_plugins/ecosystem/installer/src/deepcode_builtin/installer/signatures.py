@@ -3,7 +3,10 @@
 import asyncio
 import json
 import re
+import threading
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +14,7 @@ from urllib.parse import quote
 
 from deepcode_builtin.installer.job import Job
 from deepcode_builtin.installer.trees import file_hash
-from deepcode_sdk import DeepCodeError
+from deepcode_sdk import DeepCodeError, Settings
 from deepcode_sdk.i18n import translator
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from sigstore.verify import Verifier
 
 _ = translator(__file__)
+REFRESH_SECONDS = 15
 SUFFIXES = (".sigstore.json", ".sigstore", ".publish.attestation")
 _ISSUERS = {
     "https://github.com/": "https://token.actions.githubusercontent.com",
@@ -26,7 +30,6 @@ _ISSUERS = {
 }
 _FULCIO = "1.3.6.1.4.1.57264.1."
 _ISSUER, _COMMIT, _WORKFLOW = "1", "13", "18"
-_verifiers: dict[str, "Verifier"] = {}
 
 
 class Signer(NamedTuple):
@@ -68,7 +71,10 @@ async def beside(job: Job, url: str) -> bytes | None:
 async def verify(job: Job, path: Path, signature: bytes, expected: Signer) -> tuple[Signer, str]:
     """Who signed the file, and from which commit. A bad signature or another signer is fatal."""
     job.say(_("Verifying the signature of {name}").format(name=path.name))
-    verifier = await _verifier(job)
+    verifier, stale = await asyncio.to_thread(_verifier, job.settings)
+    if stale:
+        warning = _("sigstore's trust root could not be refreshed, so the packaged one is used.")
+        job.ctx.notify(warning, "warning")
     try:
         signer, commit = _verify(verifier, path, signature)
     except Exception as error:  # for a malformed bundle, sigstore lets its parsers' errors through
@@ -139,28 +145,39 @@ def _without_ref(identity: str) -> str:
     return identity.partition("@")[0] if identity.startswith("https://") else identity
 
 
-async def _verifier(job: Job) -> "Verifier":
+def _verifier(settings: Settings) -> tuple["Verifier", bool]:
+    """The verifier, and whether its root should have been refreshed and was not."""
     from sigstore.errors import Error
     from sigstore.models import TrustedRoot
     from sigstore.verify import Verifier
 
-    if named := job.settings["plugins.trustRoot"]:
+    if named := settings["plugins.trustRoot"]:
         try:
-            return Verifier(trusted_root=TrustedRoot.from_file(str(Path(named).expanduser())))
+            root = TrustedRoot.from_file(str(Path(named).expanduser()))
+            return Verifier(trusted_root=root), False
         except (OSError, ValueError, Error):
             problem = _("plugins.trustRoot names {path}, which is no sigstore trusted_root.json.")
             raise DeepCodeError(problem.format(path=named)) from None
-    if not job.settings["offline"]:
-        try:
-            if "public" not in _verifiers:
-                _verifiers["public"] = await asyncio.to_thread(Verifier.production)
-            return _verifiers["public"]
-        except (OSError, Error):
-            warning = _(
-                "sigstore's trust root could not be refreshed, so the packaged one is used."
-            )
-            job.ctx.notify(warning, "warning")
+    if not settings["offline"] and (public := _public()):
+        return public, False
     # Not `production(offline=True)`, which believes whatever is in the user's cache folder.
     store = files("sigstore._store") / quote("https://tuf-repo-cdn.sigstore.dev", safe="")
     with as_file(store / "trusted_root.json") as path:
-        return Verifier(trusted_root=TrustedRoot.from_file(str(path)))
+        return Verifier(trusted_root=TrustedRoot.from_file(str(path))), not settings["offline"]
+
+
+@cache
+def _public() -> "Verifier | None":
+    """In a thread that can be left behind: some networks drop the packets and never answer."""
+    from sigstore.errors import Error
+    from sigstore.verify import Verifier
+
+    found: list[Verifier] = []
+
+    def refresh() -> None:
+        with suppress(OSError, Error):
+            found.append(Verifier.production())
+
+    (thread := threading.Thread(target=refresh, daemon=True)).start()
+    thread.join(REFRESH_SECONDS)
+    return found[0] if found else None

@@ -11,16 +11,14 @@ import click
 
 from deepcode_sdk import (
     App,
-    Choice,
     Context,
     DeepCodeError,
     Display,
-    Question,
     Settings,
     i18n,
     trust,
 )
-from deepcode_sdk.installed import Action, Confirm, PluginCommand
+from deepcode_sdk.installed import Action, Confirm, PluginCommand, confirm_in
 from deepcode_sdk.protocol import Event, Notice
 from deepcode_sdk.text import plain_text, printable
 
@@ -78,13 +76,8 @@ async def slash(ctx: Context, arguments: str) -> Display | str:
     except click.ClickException as error:
         raise DeepCodeError(f"{error.format_message()} {_('See: /plugin help')}") from None
 
-    async def confirm(facts: str, question: str) -> bool:
-        choices = Choice("no", _("No")), Choice("yes", _("Yes"))
-        answer = await ctx.ask(Question(question, choices, _("Plugins"), Display("code", facts)))
-        return bool(answer and answer.choices == ("yes",))
-
     try:
-        return await _perform(action, ctx, confirm if ctx.interactive else None)
+        return await _perform(action, ctx, confirm_in(ctx))
     finally:
         trust.refresh(ctx)
 

@@ -96,9 +96,9 @@ def _described(ctx: Context, plugin: Installed) -> dict[str, Any]:
 async def _enable(name: str, ctx: Context, _ask: Confirm | None) -> str:
     if name not in ctx.settings[_KEY]:
         _check_known(ctx, name)
-    if revoked := next((p.revoked for p in listed(ctx.settings) if p.name == name), ""):
-        problem = _("{name} is revoked by {reason}\nSee: deepcode plugin update {name}")
-        raise DeepCodeError(problem.format(name=name, reason=revoked))
+    for plugin in listed(ctx.settings):
+        if plugin.name == name and plugin.revoked:
+            raise DeepCodeError(f"{plugin.revocation}\n{_('See: deepcode plugin update')}")
     for names, layer in ctx.settings.sources(_KEY):
         if name in names and layer.path:
             with own_change(ctx.app, ctx.settings) if layer.in_project else nullcontext():

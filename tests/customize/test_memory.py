@@ -207,7 +207,8 @@ def test_what_was_touched_survives_a_restart_and_a_compaction(deepcode):
     deepcode.write(".claude/rules/api.md", API_RULE)
     deepcode.run(read(deepcode, "src/api/a.ts"), Say("Long answer. " * 2000))
     deepcode.run(flags=["-c"])
-    deepcode.run(Say("<summary>We read a file.</summary>"), prompt="/compact", flags=["-c"])
+    summary = Say("<summary>We read a file. " + "Nothing else is left to do. " * 5 + "</summary>")
+    assert deepcode.run(summary, prompt="/compact", flags=["-c"]).ended.outcome == "done"
     text = prompt(deepcode, "-c")
     assert "We read a file." in text
     assert text.count("Source is typed.") == text.count("Validate input.") == 1

@@ -13,10 +13,14 @@ def deepcode_frontends() -> list[Frontend]:
 @hookimpl
 def deepcode_settings() -> list[Setting]:
     themes = ("auto", "dark", "light")
+    views = ("compact", "expanded", "default", "focus", "verbose")
+    view = "expanded, or verbose, shows reasoning and tool output in full; the others fold them."
     return [
         Setting("tui.theme", str, "auto", "The terminal's background.", choices=themes),
         Setting("tui.vim", bool, False, "Edit the draft with Vim's keys."),
-        Setting("tui.expanded", bool, False, "Show reasoning and tool output in full."),
+        Setting("tui.spinnerVerbs", bool, True, "Say beside the spinner what the agent is doing."),
+        Setting("tui.spinnerTipsEnabled", bool, True, "Show a tip during a long turn."),
+        Setting("viewMode", str, "compact", view, choices=views, claude=True),
         Setting("tui.bell", bool, True, "Ring when you are needed after a while away."),
     ]
 

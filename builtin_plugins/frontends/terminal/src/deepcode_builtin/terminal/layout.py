@@ -33,7 +33,8 @@ def compose(terminal: "Terminal") -> Frame:
         above = frame.rows
     elif terminal.session.busy or terminal.transcript.calls:
         terminal.redraw(FACE_SECONDS)
-        above = [*terminal.transcript.live(columns), "", *terminal.activity.rows(columns)]
+        activity = terminal.activity.rows(terminal.ctx, columns)
+        above = [*terminal.transcript.live(columns), "", *activity]
     if terminal.shows_todos and not dialog:
         above += _todos(terminal, columns, lines // 2)
     rule = paint("faint", "─" * columns)

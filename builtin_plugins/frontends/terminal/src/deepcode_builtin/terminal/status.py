@@ -20,7 +20,7 @@ from deepcode_builtin.terminal.ink import (
     short_path,
 )
 from deepcode_builtin.terminal.screen import size
-from deepcode_sdk import Context, DeepCodeError, Display, StatusLine, __version__
+from deepcode_sdk import Context, DeepCodeError, Display, SlashCommand, StatusLine, __version__
 from deepcode_sdk import protocol as p
 from deepcode_sdk.context_window import ContextWindow
 from deepcode_sdk.cost import Cost
@@ -32,6 +32,8 @@ from deepcode_sdk.text import estimate_tokens
 _ = translator(__file__)
 
 FACE_SECONDS, PART_SECONDS, PART_ROWS = 0.25, 5, 4
+TIP_SECONDS = 20
+_TIPS = ("btw", "rewind", "memory", "context", "pin", "diff", "recap", "branch")
 _CAT = ("█▄     ▄█", "█████████", "██▄███▄██", " ▀█████▀ ")
 _FACES = ("=^.^=", "=^.^=", "=o.o=", "=o.o=", "=-.-=", "=o.o=", "=^o^=", "=^.^=")
 _MODE_COLOURS = {"default": "grey", "acceptEdits": "accent", "plan": "magenta"}
@@ -76,12 +78,13 @@ class Activity:
         if isinstance(event, p.Delta | p.Requested | p.TurnEnded):
             self._retry = None
 
-    def rows(self, columns: int) -> list[str]:
+    def rows(self, ctx: Context, columns: int) -> list[str]:
         now = time.monotonic()
         face = paint("bold brand", _FACES[int((now - self._since) / FACE_SECONDS) % len(_FACES)])
         items = self.todos.rows if self.todos else ()
         task = next((item[1] for item in items if item[0] == "in_progress"), "")
-        label, reason = task or self._label or _("Working"), []
+        label = (task or self._label or _("Working")) if ctx.settings["tui.spinnerVerbs"] else ""
+        reason = []
         if retry := self._retry:
             left = int(self._retry_at - now + 0.999)
             label = _("Try {n} of {all} in {left}s") if left > 0 else _("Try {n} of {all}")
@@ -90,8 +93,20 @@ class Activity:
         minutes, seconds = divmod(int(now - self._since), 60)
         notes = [f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"]
         notes += [_("~{n:,.0f} tokens").format(n=self._tokens)] * (self._tokens >= 100)
-        lead = f"{face} {clip(ink('accent', label), columns // 2)}"
-        return [*reason, joined(lead, *(paint("grey", n) for n in (*notes, _("Esc stops"))))]
+        lead = f"{face} {clip(ink('accent', label), columns // 2)}" if label else face
+        row = joined(lead, *(paint("grey", n) for n in (*notes, _("Esc stops"))))
+        return [*reason, row, *self._tip(ctx, now, columns)]
+
+    def _tip(self, ctx: Context, now: float, columns: int) -> list[str]:
+        """A command that is easy to overlook, in its own words, once the user has to wait."""
+        turns = int((now - self._since) / TIP_SECONDS)
+        if not turns or not ctx.settings["tui.spinnerTipsEnabled"]:
+            return []
+        name = _TIPS[(int(self._since) + turns) % len(_TIPS)]
+        if (command := ctx.registry.find(SlashCommand, name)) is None:
+            return []
+        tip = _("Tip: /{name} ∙ {about}").format(name=name, about=command.description)
+        return [clip(MARGIN + ink("grey", tip), columns)]
 
 
 class Status:

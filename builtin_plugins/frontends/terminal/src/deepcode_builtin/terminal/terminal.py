@@ -202,7 +202,7 @@ class Terminal:
                 self._leave()
             case p.Draft() if self.composer.empty:
                 self.composer.restore(event.text, event.images)
-            case p.Configure(key) if key.startswith("tui."):
+            case p.Configure(key) if key.startswith("tui.") or key == "viewMode":
                 self._apply_settings()
             case p.Configure("language"):
                 self.shortcuts.load()
@@ -258,5 +258,6 @@ class Terminal:
     def _apply_settings(self) -> None:
         settings = self.ctx.settings
         self._use_theme()
-        self.transcript.expanded = settings["tui.expanded"] or "verbose" in settings.options
+        expanded = settings["viewMode"] in ("expanded", "verbose")
+        self.transcript.expanded = expanded or "verbose" in settings.options
         self.app.editing_mode = EditingMode.VI if settings["tui.vim"] else EditingMode.EMACS

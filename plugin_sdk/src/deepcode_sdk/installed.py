@@ -172,6 +172,7 @@ def listed(settings: Settings) -> list[Installed]:
 
 
 def lock_path(settings: Settings, scope: str) -> Path:
+    """The file of the `user` or the `project` lock."""
     folder = settings.home / "plugins" if scope == "user" else settings.project / ".deepcode"
     return folder / "plugins.lock"
 

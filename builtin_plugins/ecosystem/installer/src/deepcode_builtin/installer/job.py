@@ -65,7 +65,8 @@ class Job:
 
     async def download(self, url: str, name: str = "", headers: Mapping[str, str] = {}) -> Path:
         path = self.folder() / (Path(name or file_name(url)).name.strip(".") or "download")
-        self.say(_("Downloading {name}").format(name=path.name))
+        if not url.startswith("file:"):
+            self.say(_("Downloading {name}").format(name=path.name))
         if not await self._save(url, path, MAX_DOWNLOAD_BYTES, headers):
             raise DeepCodeError(_("There is nothing at {url}.").format(url=shown(url)))
         return path

@@ -86,6 +86,9 @@ def test_resume_with_no_id_asks_before_any_file_is_made(deepcode):
     deepcode.answers = [((), "")]
     with pytest.raises(DeepCodeError, match="No session was chosen"):
         deepcode.open("--resume")
+    deepcode.answers = ["only"]
+    deepcode.open("--resume", "answer first")
+    assert [e.options["resume"] for e in deepcode.events if isinstance(e, Switch)] == ["only"] * 2
     assert set(deepcode.home.rglob("sessions/*")) == files
 
 

@@ -182,6 +182,16 @@ def test_a_picture_is_stored_once_outside_the_log_and_its_loss_is_survived(deepc
     assert lost.images == () and "picture is missing" in lost.text
 
 
+def test_odd_pictures_and_state_that_is_no_json_spoil_nothing(deepcode):
+    log = deepcode.open().log
+    with pytest.raises(TypeError):
+        log.remember("key", object())
+    log.append(
+        Message("user", images=tuple(Image("image/png", d) for d in ["é", "A", "AA==\n", ""]))
+    )
+    assert deepcode.open("-c").log.messages == log.messages
+
+
 @pytest.mark.parametrize("mishap", ["none", "snapshot damaged", "snapshot stale", "forked"])
 def test_a_long_log_is_read_from_its_last_compaction(deepcode, monkeypatch, mishap):
     log = deepcode.open().log

@@ -106,10 +106,15 @@ async def _choose(ctx: Context, words: str, title: str) -> Saved | None:
     """The session that `words` name, or the one that the user picks of those that hold them."""
     sessions = ctx.get(Sessions)
     if words:
+        found = None
         with suppress(DeepCodeError):
             found = await asyncio.to_thread(sessions.find, words)
-            if found.folder == sessions.current().folder:
-                return found
+        if found and found.folder == sessions.current().folder:
+            return found
+        if found and found.id.startswith(words):
+            raise DeepCodeError(
+                _("That session belongs to {project}.").format(project=found.project)
+            )
         matches = await asyncio.to_thread(sessions.search, words, False, MAX_FOUND)
         matches = [match for match in matches if match.session.id != ctx.session_id]
     else:

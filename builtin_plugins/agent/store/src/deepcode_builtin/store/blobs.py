@@ -3,6 +3,7 @@
 import binascii
 import hashlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +14,48 @@ FOLDER = "blobs"
 _LOST = "\n[A picture is missing here: its file was lost.]"
 
 
-def stow(record: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
-    """The record as the log has it, with `blob` in the place of each picture's `data`."""
+def stow(record: Mapping[str, Any], found: dict[str, bytes]) -> Mapping[str, Any]:
+    """The record as the log has it: a picture's `data` goes into `found`, named by `blob`."""
 
     def stowed(image: Record) -> Record:
-        data = binascii.a2b_base64(image["data"])
-        name = hashlib.sha256(data).hexdigest()
-        if not (path := folder / FOLDER / name).exists():
-            write_atomically(path, data)
-        return {"media_type": image["media_type"], "blob": name}
+        with suppress(ValueError):
+            # Anything but plain base64 stays as it is, or it would come back changed.
+            if _base64(data := binascii.a2b_base64(image["data"])) == image["data"]:
+                found[name := hashlib.sha256(data).hexdigest()] = data
+                return {"media_type": image["media_type"], "blob": name}
+        return image
 
     return _each(record, lambda message: {**message, "images": [*map(stowed, message["images"])]})
+
+
+def save(found: Mapping[str, bytes], folder: Path) -> None:
+    for name, data in found.items():
+        if not (path := folder / FOLDER / name).exists():
+            write_atomically(path, data)
 
 
 def fetch(record: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
     """The reverse of `stow`. A picture that is gone or damaged leaves a note for the model."""
 
+    def loaded(image: Any) -> Any:
+        with suppress(OSError, KeyError, TypeError, ValueError):
+            if "data" in image:
+                return image
+            data = (folder / FOLDER / Path(image["blob"]).name).read_bytes()
+            if hashlib.sha256(data).hexdigest() == image["blob"]:
+                return {**image, "data": _base64(data)}
+        return None
+
     def fetched(message: Mapping[str, Any]) -> Record:
-        images, text = [], message.get("text", "")
-        for image in message["images"]:
-            try:
-                data = (folder / FOLDER / Path(image["blob"]).name).read_bytes()
-            except (OSError, KeyError, TypeError, ValueError):
-                data = None
-            if data is None or hashlib.sha256(data).hexdigest() != image["blob"]:
-                text = f"{text}{_LOST}"
-            else:
-                images.append({**image, "data": binascii.b2a_base64(data, newline=False).decode()})
-        return {**message, "text": text, "images": images}
+        images = [*map(loaded, message["images"])]
+        text = f"{message.get('text', '')}{_LOST * images.count(None)}"
+        return {**message, "text": text, "images": [*filter(None, images)]}
 
     return _each(record, fetched)
+
+
+def _base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
 
 
 def _each(

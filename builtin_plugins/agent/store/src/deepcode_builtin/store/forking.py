@@ -12,6 +12,7 @@ from deepcode_sdk.sessions import Saved
 from deepcode_sdk.storage import private_folder
 
 _ = translator(__file__)
+_MARK = " (fork)"
 SHARED = (blobs.FOLDER, snapshot.NAME)
 """What a fork needs of the session's folder. Files there are replaced, never changed, so the two
 sessions can have links to the same ones."""
@@ -24,7 +25,7 @@ def fork(session: Saved, new: Path, before: str = "", title: str = "") -> None:
         start, end = lines.body_start(session.path), offset_of(session.path, before)
         file = os.open(draft, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
         with open(file, "ab") as copy, session.path.open("rb") as original:
-            copy.write(lines.encode(lines.new_header(new.stem, session.project)))
+            copy.write(lines.new_header(new.stem, session.project))
             left = end - original.seek(start)
             for line in original:
                 if (left := left - len(line)) < 0 or not line.endswith(b"\n"):
@@ -54,8 +55,7 @@ def offset_of(path: Path, before: str) -> int:
 
 
 def _marked(title: str) -> str:
-    mark = _("(fork)")
-    return f"{about.gist(title.removesuffix(mark), about.TITLE_CHARS - 10)} {mark}"
+    return about.gist(title.removesuffix(_MARK), about.TITLE_CHARS - len(_MARK)) + _MARK
 
 
 def _share(source: Path, target: Path) -> None:

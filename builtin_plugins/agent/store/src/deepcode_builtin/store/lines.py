@@ -19,9 +19,9 @@ def stamped(kind: str, /, **data: Any) -> Record:
     return {"type": kind, "time": round(time.time(), 3), **data}
 
 
-def new_header(session_id: str, project: str) -> Record:
+def new_header(session_id: str, project: str) -> bytes:
     names = {"id": session_id, "project": project, "deepcode": __version__}
-    return stamped("session", version=FORMAT_VERSION, **names)
+    return encode(stamped("session", version=FORMAT_VERSION, **names))
 
 
 def header(path: Path) -> tuple[Record, int]:

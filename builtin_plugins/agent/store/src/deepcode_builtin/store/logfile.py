@@ -78,7 +78,8 @@ class LogFile:
         self.found = path.stat() if exists and not forked else None
         """The file as it was before this run."""
         # Written before the next record, so that a session that is only looked at stays as it is.
-        self._waiting: list[Mapping[str, Any]] = [lines.stamped("resume")] if exists else []
+        self._waiting = [lines.encode(lines.stamped("resume"))] if exists else []
+        self._pictures: dict[str, bytes] = {}
         self._unsynced = self._answered = self._refused = False
 
     def read(self) -> Iterable[Mapping[str, Any]]:
@@ -88,7 +89,9 @@ class LogFile:
         kind = record["type"]
         self._answered |= kind in ("request", "call")
         self._refused |= kind == "turn" and record["outcome"] == "bad_key"
-        self._waiting.append(record)
+        pictures: dict[str, bytes] = {}
+        self._waiting.append(lines.encode(blobs.stow(record, pictures)))
+        held, self._pictures = self._pictures, self._pictures | pictures
         self._unsynced = True
         try:
             if self._file is not None:
@@ -98,7 +101,7 @@ class LogFile:
         except DeepCodeError:
             # What has happened anyway, as a tool's result has, waits for room on the disk.
             if kind == "rebase" or (kind == "message" and record["role"] != "tool"):
-                self._waiting.pop()
+                self._waiting, self._pictures = self._waiting[:-1], held
                 raise
 
     def flush(self) -> None:
@@ -110,7 +113,7 @@ class LogFile:
         if self._file is None:
             return
         if os.fstat(self._file).st_size > SNAPSHOT_BYTES or (self.folder / blobs.FOLDER).exists():
-            snapshot.save(self._path, (blobs.stow(record, self.folder) for record in records))
+            snapshot.save(self._path, (blobs.stow(record, {}) for record in records))
 
     def sync(self) -> None:
         self.flush()
@@ -164,13 +167,13 @@ class LogFile:
         except OSError as error:
             raise self._unsaved(error) from None
 
-    def _write(self, file: int, *first: Mapping[str, Any]) -> None:
-        records = *first, *self._waiting
+    def _write(self, file: int, header: bytes = b"") -> None:
         try:
-            add(file, b"".join(lines.encode(blobs.stow(r, self.folder)) for r in records))
+            blobs.save(self._pictures, self.folder)
+            add(file, b"".join([header, *self._waiting]))
         except OSError as error:
             raise self._unsaved(error) from None
-        self._waiting = []
+        self._waiting, self._pictures = [], {}
 
     def _unsaved(self, error: OSError) -> DeepCodeError:
         text = _("The session cannot be saved in {path}: {why}. Mend that, and then go on.")

@@ -75,7 +75,12 @@ def _reopen(ctx: Context, new: Path, keep: bool, forks: bool) -> Store:
         return Unsaved(folder, wanted="")
     if name == "":
         raise DeepCodeError(_("--resume needs an id here. See: deepcode sessions list"))
-    found = listing.find(ctx.home, new.parent, name or "")
+    try:
+        found = listing.find(ctx.home, new.parent, name or "")
+    except DeepCodeError:
+        if name and asks:
+            return Unsaved(folder, wanted=name)
+        raise
     listing.check_project(found, new.parent)
     if not keep:
         return Unsaved(folder, replayed(ctx, found.path))

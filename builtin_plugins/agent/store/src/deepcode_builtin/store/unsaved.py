@@ -7,7 +7,7 @@ from typing import Any
 
 class Unsaved:
     """It starts from `records`. `wanted` marks the session that stands in while the user chooses
-    another: it is that one's id, or empty for any."""
+    another: it is what `/resume` is to be given."""
 
     saved = False
 

@@ -56,8 +56,10 @@ async def show(ctx: Context, arguments: str) -> Display:
         raise DeepCodeError(_("Nothing of this session is saved, so it has no trace."))
     session = ctx.get(Sessions).current()
     found = await asyncio.to_thread(events, ctx, session)
-    ends = [n + 1 for n, e in enumerate(found[:-1]) if e["event"] == "end" and not e["depth"]]
-    last = found[max([*ends, len(found) - SHOWN_EVENTS, 0]) :]
+    ends = [
+        n + 1 for n, event in enumerate(found) if event["event"] == "end" and not event["depth"]
+    ]
+    last = found[max([*ends[:-1], len(found) - SHOWN_EVENTS, 0]) :]
     parts = "\n".join(timeline.lines(ctx, last)), timeline.overview(ctx, summary(session, found))
     more = _("For all the turns: {command}").format(command=f"deepcode trace {session.id}")
     return Display("text", "\n\n".join([*parts, more]))

@@ -98,6 +98,7 @@ def test_files_that_the_user_changed_need_consent(deepcode, prompt, answers, exp
         deepcode.write(name, "mine")
     run = say(deepcode, prompt, answers=answers)
     assert files(deepcode) == {**expected, "c.txt": "mine"}
+    assert "a.txt, b.txt" in say(deepcode, "/rewind list").shown
     assert ("also changed by you" in run.shown) == ("mine" in expected.values())
 
 

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import stat
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing, suppress
@@ -14,7 +15,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from deepcode_builtin.checkpoints import camera, store, tree
+from deepcode_builtin.checkpoints import camera, scope, store, tree
 from deepcode_builtin.checkpoints.watching import Watcher
 from deepcode_sdk import DeepCodeError, Effect, tool
 from deepcode_sdk.checkpoints import Checkpoints
@@ -176,6 +177,24 @@ def test_edit_and_write_are_taken_back_in_the_sandbox_too(deepcode):
     assert "- src/库存.py: restored" in ctx.log.messages[-1].text
 
 
+def test_a_project_that_was_removed_whole_comes_back(deepcode):
+    populate(deepcode)
+    bench, before = Bench(deepcode), picture(deepcode.project)
+    bench.script(f"rm -r {deepcode.project}")
+    assert not bench.restore().left and picture(deepcode.project) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+def test_a_name_that_is_not_utf_8_survives_a_restart(deepcode):
+    path = deepcode.write(os.fsdecode("库存".encode("gbk")), "old")
+    deepcode.run(call("Bash", command="rm ./*"), flags=BYPASS)
+    assert not path.exists()
+    assert (
+        "Restored:" in deepcode.run(prompt="/rewind 1 both", flags=["-c"]).of(Shown)[0].display.text
+    )
+    assert path.read_text() == "old"
+
+
 def test_the_users_work_stays_and_shared_files_are_flagged(deepcode):
     for name in "a", "b", "between", "after":
         deepcode.write(name, "old\n")
@@ -327,13 +346,21 @@ def test_too_many_files_cost_one_warning(deepcode):
 def test_what_there_was_no_time_for_is_named_and_caught_up_on(deepcode, monkeypatch):
     deepcode.write("a", "old")
     deepcode.write("b", "old")
-    monkeypatch.setattr(camera, "COPY_SECONDS", -1)
+    monkeypatch.setattr(scope, "COPY_SECONDS", -1)
     bench = Bench(deepcode)
     bench.script("rm a")
     bench.wait(asyncio.wait([bench.service.recorder._warming]))
     bench.script("rm b")
     restored = bench.restore()
     assert names(restored.done) == ["b"] and "a: there had been no time" in restored.report
+
+
+def test_a_destructive_command_waits_for_the_copy(deepcode, monkeypatch):
+    deepcode.write("folder/a", "old")
+    monkeypatch.setattr(scope, "COPY_SECONDS", -1)
+    bench = Bench(deepcode)
+    bench.bash("rm -rf folder")
+    assert names(bench.restore().done) == ["folder", "a"]
 
 
 def test_a_scan_that_is_too_slow_is_given_up(deepcode, monkeypatch):

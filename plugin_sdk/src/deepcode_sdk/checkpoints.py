@@ -62,8 +62,11 @@ class Checkpoints(Protocol):
     def point(self, turn: str | None = None) -> int:
         """The point at which the user's message with this id was sent, or else the present one."""
 
-    def touched(self, start: int = 0, end: int | None = None) -> Sequence[Path]:
-        """The files that the agent changed between two points. It does not look at the disk."""
+    def touched(
+        self, start: int = 0, end: int | None = None, restores: bool = True
+    ) -> Sequence[Path]:
+        """The files that calls, and `restores`, left changed between two points. It does not look
+        at the disk."""
 
     def history(self, path: Path) -> Sequence[Version]:
         """The changes to a file, oldest first."""

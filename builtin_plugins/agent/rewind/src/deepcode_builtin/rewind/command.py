@@ -67,7 +67,9 @@ async def _act(ctx: Context, turn: Turn, action: str, conflicts: Conflicts) -> D
         return _unchanged()
     if to.before:
         ctx.emit(Draft(message.text, message.images))
-        lines.insert(0, _("The conversation is back to just before: {text}").format(text=_label(turn)))
+        lines.insert(
+            0, _("The conversation is back to just before: {text}").format(text=_label(turn))
+        )
     return "\n".join(lines if actions.last(ctx) == earlier else [*lines, _undo_hint()])
 
 
@@ -134,7 +136,9 @@ def _changes(ctx: Context, turns: Sequence[Turn]) -> list[str]:
     if not turns or (checkpoints := ctx.find(Checkpoints)) is None:
         return [""] * len(turns)
     points = [*(checkpoints.point(turn.message.id) for turn in turns), checkpoints.point()]
-    return [_names(checkpoints.touched(*pair)) for pair in pairwise(points)]
+    return [
+        _names(checkpoints.touched(start, end, restores=False)) for start, end in pairwise(points)
+    ]
 
 
 def _names(paths: Sequence[Path]) -> str:

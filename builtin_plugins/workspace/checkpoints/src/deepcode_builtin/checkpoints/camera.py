@@ -15,7 +15,6 @@ from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.storage import project_folder
 
-COPY_SECONDS = 5  # that a call may be kept waiting for files to be copied
 WATCHED_ENTRIES = 5_000  # fewer take no time to scan, so they need not rely on a watcher
 DEFAULT_DAYS, ENDLESS_DAYS = 30, 36_500
 MB = 1_000_000
@@ -51,7 +50,7 @@ class Camera:
             raise DeepCodeError(wording.store_failure(self.place, error)) from None
 
     def shoot(
-        self, old: Snapshot, paths: Collection[str], folders: Collection[str]
+        self, old: Snapshot, paths: Collection[str], folders: Collection[str], seconds: float
     ) -> tuple[Snapshot, Changes, list[Gap]]:
         """A snapshot of these paths and folders, and what has changed in those of the `old` one."""
         found: list[tuple[str, str, str]] = []
@@ -61,7 +60,7 @@ class Camera:
             for folder in {*old.folders, *folders}:
                 if (before := self._loaded(copier, folder, old.folders.get(folder, ""))) is None:
                     gaps += [("failed", "")] * (folder in old.folders)
-                if (after := self._scanned(copier, folder, before, COPY_SECONDS)) is None:
+                if (after := self._scanned(copier, folder, before, seconds)) is None:
                     gaps += [(self.abandoned.get(folder, "failed"), folder)]
                     continue
                 digests[folder] = after.digest

@@ -24,7 +24,7 @@ async def diff(ctx: Context, name: str) -> Display | str:
     changes, gaps = await checkpoints.preview()
     notes = wording.troubles(changes, gaps, wording.labeller(ctx), _("Flagged:"))
     if shown is None:
-        return "\n".join([_("No changes to files are recorded in this session."), *notes])
+        return "\n".join([_("The files hold no recorded changes from this session."), *notes])
     ctx.emit(Shown(evolve(shown, title=_("Changes in this session"))))
     return "\n".join(notes)
 

@@ -62,9 +62,12 @@ class Journal:
             else:  # its line in the log is damaged
                 yield point, Entry("", "", 0, {}, [("failed", "")], False)
 
-    def spans(self, start: int, end: int | None = None) -> dict[str, Span]:
+    def spans(
+        self, start: int, end: int | None = None, without: str | None = None
+    ) -> dict[str, Span]:
+        """Each path's net change, `without` what that tool did."""
         spans: dict[str, Span] = {}
-        for _point, entry in self.entries(start, end):
+        for entry in (e for _point, e in self.entries(start, end) if e.tool != without):
             for path, (before, after) in entry.changes.items():
                 first, last, doubt = spans.get(path) or Span(before, before)
                 doubt = "user" if before != last else "unsure" if entry.unsure else doubt

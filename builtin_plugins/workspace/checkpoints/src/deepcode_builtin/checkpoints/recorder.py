@@ -117,6 +117,7 @@ class Recorder:
         camera, scopes = self.camera, self._open.values()
         paths = {path for each in scopes for path in each.paths}
         folders = {folder for each in scopes for folder in each.folders}
+        seconds = max((each.seconds for each in scopes), default=scope.COPY_SECONDS)
         if folders or old.folders:
             if self._warming and not self._warming.done():
                 camera.hurry(WALK_SECONDS)
@@ -126,7 +127,7 @@ class Recorder:
         def shoot() -> tuple[Snapshot, Changes, list[Gap]]:
             with suppress(OSError):  # the camera will meet the same, and say so
                 self._hold = self._hold or store.hold(camera.place)
-            return camera.shoot(old, paths, folders)
+            return camera.shoot(old, paths, folders, seconds)
 
         try:
             return await asyncio.to_thread(shoot)

@@ -10,6 +10,8 @@ from deepcode_builtin.checkpoints.journal import Gap
 from deepcode_sdk import Call, Context
 from deepcode_sdk.permissions import Permissions
 
+# How long a call may be kept waiting for files to be copied.
+COPY_SECONDS, DESTRUCTIVE_COPY_SECONDS = 5, 60
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 
 
@@ -20,6 +22,7 @@ class Scope(NamedTuple):
     paths: Sequence[str] = ()
     folders: Sequence[str] = ()
     gaps: Sequence[Gap] = ()
+    seconds: float = COPY_SECONDS
 
 
 def of_call(ctx: Context, call: Call) -> Scope:
@@ -33,8 +36,9 @@ def of_call(ctx: Context, call: Call) -> Scope:
     working, scanned = rules.folders(), folders(ctx)
     gaps = [("unscanned", str(f)) for f in working if not _within(f, scanned)]
     gaps += [("outside", str(f)) for f in whole if not _within(f, working)]
-    gaps += [("git", "")] * ("mutate-git-log" in rules.labels(call))
-    return Scope(call.name, paths, scanned, gaps)
+    gaps += [("git", "")] * ("mutate-git-log" in (labels := rules.labels(call)))
+    seconds = DESTRUCTIVE_COPY_SECONDS if "destructive" in labels else COPY_SECONDS
+    return Scope(call.name, paths, scanned, gaps, seconds)
 
 
 def folders(ctx: Context) -> list[str]:

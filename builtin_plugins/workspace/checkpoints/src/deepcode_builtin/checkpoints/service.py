@@ -16,6 +16,7 @@ from deepcode_sdk.text import reminder
 
 _ = translator(__file__)
 MAX_TOLD = 50
+RESTORE = "rewind"  # stands for the tool in the journal
 
 
 def shared(ctx: Context) -> Checkpoints:
@@ -36,8 +37,8 @@ class SessionCheckpoints:
             raise DeepCodeError(_("There is no checkpoint for the message {id}.").format(id=turn))
         return point
 
-    def touched(self, start: int = 0, end: int | None = None) -> list[Path]:
-        spans = self._journal.spans(start, end).items()
+    def touched(self, start: int = 0, end: int | None = None, restores: bool = True) -> list[Path]:
+        spans = self._journal.spans(start, end, None if restores else RESTORE).items()
         return [Path(path) for path, s in spans if not {s.first[:1], s.last[:1]} <= {"d", ""}]
 
     def history(self, path: Path) -> list[Version]:
@@ -106,7 +107,7 @@ class SessionCheckpoints:
         done, left = list[FileChange](), list[FileChange]()
         if spans:
             try:
-                snapshot = await self.recorder.shift(self, Scope("rewind", list(spans)))
+                snapshot = await self.recorder.shift(self, Scope(RESTORE, list(spans)))
                 if not snapshot.paths:
                     raise DeepCodeError(_("No file was restored."))
                 done, left = await asyncio.to_thread(carry_out)

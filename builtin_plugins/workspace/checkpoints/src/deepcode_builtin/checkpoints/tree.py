@@ -76,6 +76,8 @@ class Scan:
         self._copier, self._room = copier, self._limits.tree_bytes - old.size
         changed = watcher.changed() if watcher else None
         self._watcher, self._changed = watcher, changed if trusted else None
+        if not os.path.lexists(root):
+            return EMPTY
         if (tree := self._visit(root, old, Ignoring(), 0)) is None:
             raise Abandoned("failed")
         if tree.entries > self._limits.files:

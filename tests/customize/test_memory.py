@@ -107,6 +107,19 @@ def test_a_project_cannot_pull_in_an_outside_file(deepcode, way):
     assert "Dear diary." in prompt(deepcode, "--trust")
 
 
+def test_a_linked_sub_folder_brings_no_outside_instructions(deepcode):
+    link(deepcode, "sub", deepcode.write("~/other/CLAUDE.md", "Another project.").parent)
+    run = deepcode.run(read(deepcode, "sub/a.py"), flags=["--allowedTools", "Read"])
+    assert "Another project." not in run.told[0] and "outside the project" in run.notices[0]
+
+
+def test_a_file_above_the_project_imports_from_its_own_folder(deepcode):
+    deepcode.write("CLAUDE.md", "@docs/style.md")
+    deepcode.write("docs/style.md", "Names are plural.")
+    package = deepcode.write("pkg/a.py", "").parent
+    assert "Names are plural." in prompt(deepcode, "--workspace", str(package))
+
+
 def test_the_user_is_asked_once_and_can_change_their_mind(deepcode):
     private = deepcode.write("~/prefs.md", "I like haiku.")
     deepcode.write("CLAUDE.md", "@~/prefs.md")

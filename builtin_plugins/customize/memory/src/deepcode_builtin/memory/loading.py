@@ -135,7 +135,11 @@ class Loader:
             return None
         if rules and not rules.readable(source.path):
             return "faulty", _("a Read rule or .deepcodeignore hides it")
-        folders = [source.base.resolve(), *(rules.folders() if rules else [ctx.project.resolve()])]
+        folders = list(rules.folders()) if rules else []
+        # A sub-folder may itself be a link, and so gives no reach of its own.
+        folders.append(
+            (source.base if source.base in ctx.project.parents else ctx.project).resolve()
+        )
         if source.users or any(map(real.is_relative_to, folders)) or consent.given(ctx, real):
             return None
         return "outside", _("{path} is outside the project; see /memory allow").format(path=real)

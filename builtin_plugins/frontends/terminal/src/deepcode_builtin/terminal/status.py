@@ -128,7 +128,8 @@ class Status:
 
         async def render(part: StatusLine) -> list[str]:
             try:
-                text = await asyncio.wait_for(part.render(ctx), PART_SECONDS)
+                async with asyncio.timeout(PART_SECONDS):
+                    text = await part.render(ctx)
                 return [_with_colours(line) for line in text.splitlines()[:PART_ROWS] if line]
             except Exception as error:
                 problem = _("The status line's part {name} failed: {error!r}")

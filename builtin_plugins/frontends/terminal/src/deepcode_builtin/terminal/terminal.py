@@ -234,7 +234,8 @@ class Terminal:
                 self.redraw()
                 await asyncio.sleep(0.3)  # a part may start a process each time
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), PART_SECONDS)
+                    async with asyncio.timeout(PART_SECONDS):
+                        await changed.wait()
 
         changed = asyncio.Event()
         self.ctx.background(watch_parts())

@@ -95,7 +95,8 @@ class Vault:
         # Not an executor's thread: one that hangs on a locked keyring would hold up the exit.
         threading.Thread(target=work, daemon=True).start()
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(outcome), KEYRING_SECONDS)
+            async with asyncio.timeout(KEYRING_SECONDS):
+                return await asyncio.wrap_future(outcome)
         except Exception as error:
             text = _(
                 "The system keyring, which holds the secret {name}, could not be opened ({cause})."

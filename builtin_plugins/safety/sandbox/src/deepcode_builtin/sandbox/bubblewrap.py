@@ -67,7 +67,9 @@ class Bubblewrap(Backend):
         self._channel.setsockopt(socket.SOL_SOCKET, _SO_PASSCRED, 1)
         with self._far_end:
             self._holder = await shell.start(Command(argv, _ROOT, inherit=False, fds=(far,)))
-        if not await asyncio.wait_for(self._holder.stdout.readline(), START_SECONDS):
+        async with asyncio.timeout(START_SECONDS):
+            ready = await self._holder.stdout.readline()
+        if not ready:
             raise Unavailable((await self._holder.stderr.read()).decode(errors="replace"))
         # The kernel signs the holder's greeting with its process id, as we know it out here.
         credentials = self._channel.recvmsg(1, socket.CMSG_SPACE(12))[1][0][2]

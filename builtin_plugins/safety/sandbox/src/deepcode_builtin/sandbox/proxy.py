@@ -86,8 +86,8 @@ async def _open(hosts: Hosts, settings: Settings, host: str, port: int, scheme: 
         if needs_consent and (refusal := await hosts.refusal(address, port)):
             raise _Refused(refusal)
         try:
-            opening = asyncio.open_connection(address, port)
-            return await asyncio.wait_for(opening, max(CONNECT_SECONDS / len(found), 4))
+            async with asyncio.timeout(max(CONNECT_SECONDS / len(found), 4)):
+                return await asyncio.open_connection(address, port)
         except OSError as error:
             failure = error
     raise failure

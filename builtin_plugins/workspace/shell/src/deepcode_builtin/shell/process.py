@@ -64,7 +64,8 @@ class Child:
         finally:
             self._signal(signal.SIGKILL)
         with suppress(TimeoutError):  # a process stuck in the kernel cannot be killed
-            await asyncio.wait_for(self.wait(), KILL_AFTER_SECONDS)
+            async with asyncio.timeout(KILL_AFTER_SECONDS):
+                await self.wait()
 
     def close(self) -> None:
         """Let go of the pipes, which a process that left the group may still hold."""

@@ -67,7 +67,8 @@ class Runner:
         readers = [self._read(child, child.stdout, out, live), self._read(child, child.stderr, err)]
         stopped: Literal["", "timeout", "cancelled"] = ""
         try:
-            await asyncio.wait_for(_attend(child, live), timeout)
+            async with asyncio.timeout(timeout):
+                await _attend(child, live)
         except TimeoutError:
             stopped = "timeout"
         except asyncio.CancelledError:
@@ -135,7 +136,8 @@ async def _attend(child: Child, live: Live | None) -> None:
     """Wait for the exit, and meanwhile pass on the output at a pace that a screen can follow."""
     while live and child.code is None:
         try:
-            await asyncio.wait_for(child.wait(), LIVE_SECONDS)
+            async with asyncio.timeout(LIVE_SECONDS):
+                await child.wait()
         except TimeoutError:
             live.flush()
     await child.wait()

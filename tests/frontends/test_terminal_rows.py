@@ -11,7 +11,7 @@ from deepcode_builtin.terminal.draft import Field
 from deepcode_builtin.terminal.history import MAX_ENTRIES, History
 from deepcode_builtin.terminal.keymap import strokes
 from deepcode_builtin.terminal.markdown import document
-from deepcode_builtin.terminal.status import Status
+from deepcode_builtin.terminal.status import Status, refresh_seconds
 from deepcode_sdk import Display
 from deepcode_sdk.context_window import ContextWindow, Fill
 
@@ -146,6 +146,15 @@ def test_the_context_turns_yellow_and_red_and_outlasts_the_model_name(
     status.update(ctx)
     assert ink.paint(colour, f"context {used}%") in status.rows(80, "")[0]
     assert plain(status.rows(30, "")) == [f"  default ∙ context {used}%"]
+
+
+async def test_a_status_command_sets_its_pace_and_keeps_only_the_text_of_a_link(deepcode):
+    command = r"printf '\033]8;;https://x.test\arepo\033]8;;\033\\'"
+    deepcode.settings(statusLine={"command": command, "refreshInterval": 2})
+    async with deepcode.session() as session:
+        await (status := Status()).update_parts(session.ctx)
+        assert refresh_seconds(session.ctx) == 2
+    assert plain(status.rows(80, "")) == ["  repo"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The cat, the row that says what the agent is doing, and the status line."""
 
 import asyncio
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,7 @@ _ = translator(__file__)
 FACE_SECONDS, PART_SECONDS, PART_ROWS = 0.25, 5, 4
 TIP_SECONDS = 20
 _TIPS = ("btw", "rewind", "memory", "context", "pin", "diff", "recap", "branch")
+_LINK = re.compile(r"\x1b\]8;[^\a\x1b]*(?:\a|\x1b\\)")
 _CAT = ("█▄     ▄█", "█████████", "██▄███▄██", " ▀█████▀ ")
 _FACES = ("=^.^=", "=^.^=", "=o.o=", "=o.o=", "=-.-=", "=o.o=", "=^o^=", "=^.^=")
 _MODE_COLOURS = {"default": "grey", "acceptEdits": "accent", "plan": "magenta"}
@@ -155,6 +157,13 @@ class Status:
         return [MARGIN + row for row in rows[: PART_ROWS + 1]]
 
 
+def refresh_seconds(ctx: Context) -> float:
+    """How often the parts are made anew while nothing happens."""
+    written = ctx.settings["statusLine"]
+    every = written.get("refreshInterval") if isinstance(written, dict) else None
+    return max(1, every) if isinstance(every, int | float) else PART_SECONDS
+
+
 def _segments(ctx: Context) -> Iterator[tuple[int, str]]:
     mode = current_mode(ctx)
     colour = "bold orange" if mode.otherwise == "allow" else _MODE_COLOURS.get(mode.name, "cyan")
@@ -175,6 +184,7 @@ def _segments(ctx: Context) -> Iterator[tuple[int, str]]:
 
 def _with_colours(text: str) -> str:
     """A status line may colour itself, but do nothing else to the terminal."""
+    text = _LINK.sub("", text)
     pieces, codes = COLOUR_CODE.split(text), [*COLOUR_CODE.findall(text), "\x1b[0m"]
     if len(pieces) == 1 or not coloured():
         return ink("grey", "".join(pieces))

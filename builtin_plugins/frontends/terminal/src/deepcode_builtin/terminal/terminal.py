@@ -23,7 +23,7 @@ from deepcode_builtin.terminal.keys import Shortcuts
 from deepcode_builtin.terminal.layout import compose
 from deepcode_builtin.terminal.questions import Questions
 from deepcode_builtin.terminal.screen import Screen, write
-from deepcode_builtin.terminal.status import PART_SECONDS, Activity, Status, welcome
+from deepcode_builtin.terminal.status import Activity, Status, refresh_seconds, welcome
 from deepcode_builtin.terminal.transcript import Transcript, replay
 from deepcode_sdk import Context, DeepCodeError, Image, Session
 from deepcode_sdk import protocol as p
@@ -234,7 +234,7 @@ class Terminal:
                 self.redraw()
                 await asyncio.sleep(0.3)  # a part may start a process each time
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(PART_SECONDS):
+                    async with asyncio.timeout(refresh_seconds(self.ctx)):
                         await changed.wait()
 
         changed = asyncio.Event()

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from deepcode_sdk.shell import Command, script
@@ -42,15 +43,15 @@ def script_items(project: Path, text: str) -> Iterator[Item]:
     for name in dict.fromkeys(map(os.path.normpath, [*words, *quoted, *escaped])):
         # A word may follow the end of a variable or a quote that stood for the project.
         for path in dict.fromkeys([project / name, project / name.lstrip("/")]):
+            path = Path(os.path.normpath(path))
             if not path.is_relative_to(project) or not os.path.isfile(path):
                 continue
-            if path.suffix in _SUFFIXES.split() or not path.suffix or os.access(path, os.X_OK):
-                try:
-                    with path.open("rb") as file:
-                        digest = hashlib.sha256(file.read(MAX_SCRIPT_BYTES)).hexdigest()
-                except OSError:
-                    digest = ""
-                yield Item(str(path.relative_to(project)), "script", content=digest)
+            with suppress(OSError), path.open("rb") as file:
+                # Not every file: one that a hook writes to would need trust at each start.
+                runs = path.suffix in _SUFFIXES.split() or os.access(path, os.X_OK)
+                if (start := file.read(2)) == b"#!" or runs:
+                    digest = hashlib.sha256(start + file.read(MAX_SCRIPT_BYTES)).hexdigest()
+                    yield Item(str(path.relative_to(project)), "script", content=digest)
 
 
 def _protected(text: str, variables: Mapping[str, str]) -> str:

@@ -142,4 +142,4 @@ def _trust_items(settings: Settings) -> Iterable[Item]:
         return ()
     from deepcode_builtin.hooks.report import trust_items
 
-    return trust_items(settings)
+    return dict.fromkeys(trust_items(settings))  # two hooks may name one script

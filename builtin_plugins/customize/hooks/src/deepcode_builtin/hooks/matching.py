@@ -22,7 +22,7 @@ def matches(ctx: Context, matcher: str, rule: str, event: Mapping[str, Any]) -> 
     field = EVENTS[event["hook_event_name"]].subject
     if field != "tool_name":
         return not rule and (not field or _names(matcher, str(event.get(field, ""))))
-    call, rules = Call("", event[field], event["tool_input"]), ctx.get(Permissions)
+    call = Call("", event[field], event["tool_input"])
     tool = ctx.registry.find(Tool, call.name)
     names = (call.name, *(tool.aliases if tool else ()))
     # `Bash(psql:*)` is a rule, and `Web(Fetch|Search)` a pattern.
@@ -31,10 +31,17 @@ def matches(ctx: Context, matcher: str, rule: str, event: Mapping[str, Any]) -> 
         and as_rule[1] in names
         and not _names(matcher, *names)
     ):
-        found = rules.matches(call, matcher)
+        found = catches(ctx, call, matcher)
     else:
         found = _names(matcher, *names)
-    return found and (not rule or rules.matches(call, rule))
+    return found and (not rule or catches(ctx, call, rule))
+
+
+def catches(ctx: Context, call: Call, rule: str) -> bool:
+    try:
+        return ctx.get(Permissions).matches(call, rule)
+    except ValueError as error:
+        raise ValueError(f"{rule}: {error}") from None
 
 
 def _names(matcher: str, *values: str) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from deepcode_builtin.hooks.events import FIRED
 from deepcode_builtin.hooks.loading import Hook, label, load, parse
+from deepcode_builtin.hooks.matching import catches
 from deepcode_sdk import Call, Context, Display, Settings
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.hooks import HookSource
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.text import printable
 from deepcode_sdk.trust import Item
 from deepcode_sdk.user_scripts import script_items
@@ -76,7 +76,7 @@ def _noted(ctx: Context) -> Iterator[tuple[Hook, str]]:
 def _faulty_rule(ctx: Context, hook: Hook) -> str:
     try:
         if rule := hook.handler.get("if"):
-            ctx.get(Permissions).matches(Call("", "", {}), rule)
+            catches(ctx, Call("", "", {}), rule)
     except ValueError as error:
         return str(error)
     return ""

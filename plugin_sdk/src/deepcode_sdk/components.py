@@ -92,6 +92,7 @@ class Skipped(NamedTuple):
     path: Path
     reason: str
     fault: bool = True
+    untrusted: bool = False
 
 
 class Found(NamedTuple):
@@ -160,7 +161,7 @@ def findings(found: Found) -> list[Finding]:
     text = _("Skipped: {reason}")
     return loaded + [
         Finding("warning" if fault else "ok", text.format(reason=reason), source=str(path))
-        for path, reason, fault in found.skipped
+        for path, reason, fault, _untrusted in found.skipped
     ]
 
 
@@ -255,7 +256,8 @@ class _Search:
         for each in self._components:
             key = each.path if self._kind == "rules" else each.name
             if each.scope == "project" and not trusted:
-                self._skip(each.path, _("the folder is not trusted; see /trust"))
+                reason = _("the folder is not trusted; see /trust")
+                self._skipped.append(Skipped(each.path, reason, untrusted=True))
             elif (first := named.setdefault(key, each)) is not each:
                 reason = _("{path} has the same name").format(path=first.path)
                 self._skipped.append(Skipped(each.path, reason, fault=False))

@@ -33,6 +33,8 @@ class Saved(NamedTuple):
 
 
 class Match(NamedTuple):
+    """A session that a search has found, and a line of its text around the first word."""
+
     session: Saved
     excerpt: str
 

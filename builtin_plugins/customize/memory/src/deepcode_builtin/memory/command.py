@@ -51,7 +51,7 @@ async def _allow(ctx: Context, paths: list[str]) -> str | None:
 async def _open(ctx: Context, path: Path) -> Display | str | None:
     files, name, real = ctx.get(Files), label(ctx, path), Path(os.path.realpath(path))
     document = files.read(path) if os.path.lexists(path) else Document(path)
-    shown = Display("markdown", document.text, name)
+    shown = Display("markdown", document.text)
     if real.name.startswith("CLAUDE.") or ".claude" in real.parts:
         ctx.notify(_("DeepCode never writes Claude Code's files. Edit {path}").format(path=path))
         return shown

@@ -72,7 +72,7 @@ def test_a_session_fires_its_events_with_claude_codes_fields(deepcode):
         "echo 'not today' >&2; exit 2",
         specific(permissionDecision="deny", permissionDecisionReason="not today"),
         prints(decision="block", reason="not today"),
-        prints(decision="deny", reason="not today"),
+        prints(decision="deny", systemMessage="not today"),
         prints(permissionDecision="deny", reason="not today") + "; exit 1",
         specific(permissionDecision="allow") + "; echo 'not today' >&2; exit 2",
         "echo '{broken'; echo 'not today' >&2; exit 2",

@@ -39,7 +39,7 @@ def script_items(project: Path, text: str) -> Iterator[Item]:
     text = _PROJECT.sub(".", text)
     words = [word for redirect, word in _WORD.findall(text) if not redirect]
     quoted = [*re.findall(r'(?="([^"]*)")', text), *re.findall(r"(?='([^']*)')", text)]
-    escaped = [word.replace("\\ ", " ") for word in re.findall(r"(?:\S*\\ )+\S*", text)]
+    escaped = [word.replace("\\ ", " ") for word in re.findall(r"(?<!\S)(?:\S*\\ )+\S*", text)]
     for name in dict.fromkeys(map(os.path.normpath, [*words, *quoted, *escaped])):
         # A word may follow the end of a variable or a quote that stood for the project.
         for path in dict.fromkeys([project / name, project / name.lstrip("/")]):

@@ -50,9 +50,16 @@ class Hook(NamedTuple):
         return " ".join(map(str, words if kind == "command" else [kind, *words]))
 
     @property
+    def options(self) -> dict[str, Any]:
+        """The fields that `action` does not show."""
+        shown = ("type", "args", *_SUBJECTS.get(str(self.handler.get("type")), ()))
+        return {key: value for key, value in self.handler.items() if key not in shown}
+
+    @property
     def name(self) -> str:
         text = " ".join(self.action.split())
-        text = text if len(text) <= _MAX_NAME_CHARS else f"{text[: _MAX_NAME_CHARS - 1]}…"
+        if len(text) > _MAX_NAME_CHARS:  # the name of a script is at the end of its path
+            text = f"{text[: _MAX_NAME_CHARS // 2]}…{text[-_MAX_NAME_CHARS // 2 :]}"
         return f"{self.event} [{text}]" if text else self.event
 
     @property

@@ -15,7 +15,6 @@ from deepcode_sdk.trust import Item
 from deepcode_sdk.user_scripts import script_items
 
 _ = translator(__file__)
-_SHOWN_ANYWAY = ("type", "command", "args", "url", "server", "tool", "prompt", "agent")
 
 
 async def show(ctx: Context, arguments: str) -> Display | str:
@@ -38,8 +37,7 @@ async def check(ctx: Context) -> list[Finding]:
 
 def trust_items(settings: Settings) -> Iterator[Item]:
     for hook in _of_project(settings):
-        options = {key: value for key, value in hook.handler.items() if key not in _SHOWN_ANYWAY}
-        more = json.dumps(options, ensure_ascii=False, default=str) if options else ""
+        more = json.dumps(hook.options, ensure_ascii=False, default=str) if hook.options else ""
         yield Item(
             hook.source, f"hooks.{_when(hook)}", f"{hook.action} {more}".strip(), hook.identity
         )

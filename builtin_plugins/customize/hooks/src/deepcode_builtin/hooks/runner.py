@@ -166,7 +166,7 @@ class Runner:
         finally:
             slow.cancel()
         if answer.decision in ("ask", "deny"):
-            reason = self._bounded(answer.reason) or "It gave no reason."
+            reason = self._bounded(answer.reason or answer.message) or "It gave no reason."
             answer = answer._replace(reason=f"Hook {hook.name}: {reason}")
         return answer
 

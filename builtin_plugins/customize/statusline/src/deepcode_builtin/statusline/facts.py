@@ -26,7 +26,7 @@ class Tally:
             self.api_seconds += event.seconds
             if event.purpose == "step":
                 self.last[event.session_id] = event.usage
-        elif isinstance(event, CallFinished):
+        elif isinstance(event, CallFinished) and event.call.name in ("Edit", "Write"):
             data = event.result.data
             marks = [row[:1] for hunk in data.get("structuredPatch", ()) for row in hunk["lines"]]
             created = data.get("content", "") if data.get("type") == "create" else ""

@@ -118,9 +118,12 @@ def test_validate_warns_and_refuses(deepcode, plugin):
     plugin("new", "wiki", "--dir", ".")
     edit(deepcode.path("pyproject.toml"), ">=0.1,<0.2", "")
     edit(deepcode.path("pyproject.toml"), "[tool.uv.sources]", "[tool.other]")
+    source = deepcode.path("src/deepcode_plugin_wiki/__init__.py")
+    edit(source, "@tool(", '@tool(name="Read", ')
     said = plugin("validate")
+    assert "wiki declares Read, and the plugin read has that name already" in said
     assert "which DeepCode it is for" in said and "uv would ask an index" in said
-    edit(deepcode.path("src/deepcode_plugin_wiki/__init__.py"), "deepcode_tools", "deepcode_guard")
+    edit(source, "deepcode_tools", "deepcode_guard")
     with pytest.raises(DeepCodeError, match='calls = "deepcode_plugin_wiki"'):
         plugin("validate")
     assert "wiki" not in App().plugins.info

@@ -5,7 +5,6 @@ import json
 import os
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from importlib import import_module
 
 import pytest
 import trustme
@@ -68,7 +67,7 @@ def test_every_hook_crosses_or_is_known_not_to():
 
 def test_every_callable_of_a_declaration_that_crosses_is_listed():
     for name, kind in border.KINDS.items():
-        hints = getattr(import_module(kind.module), name).__annotations__
+        hints = border.class_of(name).__annotations__
         assert {field for field, hint in hints.items() if "Callable" in str(hint)} == {
             *kind.callables
         }

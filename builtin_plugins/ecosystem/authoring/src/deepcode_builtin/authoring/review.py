@@ -13,6 +13,7 @@ from deepcode_builtin.authoring.scaffold import PREFIX
 from deepcode_sdk import App, DeepCodeError, capabilities, storage
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.installed import Installed, Staging
+from deepcode_sdk.protocol import Event, Notice
 from deepcode_sdk.text import printable
 
 _ = translator(__file__)
@@ -32,14 +33,20 @@ def validate(app: App, folder: str, trusted: bool, strict: bool) -> None:
 
     async def stage() -> tuple[Installed, str]:
         async with app.context(app.settings()) as ctx:
+            ctx.listen(hear)
             return await ctx.get(Staging).stage(root, trusted)
+
+    def hear(event: Event) -> None:
+        if isinstance(event, Notice) and event.level == "warning":
+            warnings.append(event.text)
 
     if not (root := Path(folder).expanduser().resolve()).is_dir():
         raise DeepCodeError(_("{folder} is not a folder.").format(folder=printable(folder)))
+    warnings: list[str] = []
     plugin, offers = asyncio.run(stage())
     lines = [f"{plugin.name} {plugin.version}: {offers or _('nothing')}"]
     lines += [_("May {what}").format(what=capabilities.describe(c)) for c in plugin.capabilities]
-    warnings = list(_warnings(root, plugin, offers)) if plugin.kind == "python" else []
+    warnings += _warnings(root, plugin, offers) if plugin.kind == "python" else []
     lines += [_("Warning: {text}").format(text=text) for text in warnings]
     click.echo(printable("\n".join(lines)))
     if strict and warnings:

@@ -1,7 +1,8 @@
 """What may cross between DeepCode and a worker. Whatever is not listed here may not."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.capabilities import GROUP
@@ -93,6 +94,11 @@ KINDS = {
     ),
 }
 SETTING_KINDS = {kind.__name__: kind for kind in (bool, int, float, str, list, dict, object)}
+
+
+def class_of(name: str) -> Any:
+    """The SDK's class for one of `KINDS`."""
+    return getattr(import_module(KINDS[name].module), name)
 
 
 def refusal(what: str) -> DeepCodeError:

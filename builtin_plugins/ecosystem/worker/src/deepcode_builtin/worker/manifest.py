@@ -110,6 +110,11 @@ class Manifest:
             write_atomically(Path(self._path), text.encode())
 
 
+def name_of(row: Row) -> str:
+    kind, fields = row
+    return str((fields["spec"] if kind == "Tool" else fields)["name"])
+
+
 def _language(settings: Settings) -> str:
     return str(settings["language"] or i18n.language())
 

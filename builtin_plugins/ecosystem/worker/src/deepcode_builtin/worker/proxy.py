@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from deepcode_builtin.worker import Workers
-from deepcode_builtin.worker.border import DECLARING, HOOKS, KINDS, SETTING_KINDS, Crossing
-from deepcode_builtin.worker.manifest import Manifest, Row
+from deepcode_builtin.worker.border import (
+    DECLARING,
+    HOOKS,
+    KINDS,
+    SETTING_KINDS,
+    Crossing,
+    class_of,
+)
+from deepcode_builtin.worker.manifest import Manifest, Row, name_of
 from deepcode_sdk import App, Context, Settings, ToolSpec, hookimpl
 from deepcode_sdk.hosting import hookspecs
 from deepcode_sdk.installed import Installed
@@ -71,9 +76,9 @@ class Proxy:
             fields["kind"] = kinds if kinds[1:] else kinds[0]
         for field, crossing in kind.callables.items():
             if stored[field]:
-                label = stored["spec"]["name"] if name == "Tool" else stored["name"]
-                fields[field] = Remote(self._manifest, (hook, name, label, field), crossing)
-        return getattr(sys.modules.get(kind.module) or import_module(kind.module), name)(**fields)
+                path = hook, name, name_of((name, stored)), field
+                fields[field] = Remote(self._manifest, path, crossing)
+        return class_of(name)(**fields)
 
 
 class Remote:

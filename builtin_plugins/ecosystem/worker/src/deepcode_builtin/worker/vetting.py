@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -120,7 +119,7 @@ def _row(plugin: Installed, name: str, told: dict[str, Any]) -> Row:
         raise refusal(name)
     kind, fields = KINDS[name], dict[str, Any]()
     require(plugin, kind.capability, name)
-    hints = get_type_hints(getattr(import_module(kind.module), name), localns=vars(sdk))
+    hints = get_type_hints(border.class_of(name), localns=vars(sdk))
     for field, hint in hints.items():
         if field in kind.callables:
             fields[field] = True if told[field] else None

@@ -287,6 +287,16 @@ def test_the_users_repository_is_left_alone(deepcode):
     assert "commits, branches and index are not rewound" in bench.restore().report
 
 
+@pytest.mark.parametrize("name", ["a\0b", "x" * 5000, "loop/a", "/dev/null"], ids=len)
+def test_a_name_that_cannot_be_a_file_is_left_to_the_tool(deepcode, name):
+    deepcode.path("loop").symlink_to("loop")
+    bench = Bench(deepcode)
+    written = deepcode.call("Write", file_path=name, content="a")
+    echoed = deepcode.call("Bash", command=f"echo a > '{name}'")
+    assert "checkpoints" not in written.text + echoed.text
+    assert not bench.notices and not bench.preview().changes
+
+
 def test_reading_takes_no_checkpoint(deepcode):
     deepcode.write("a", "text")
     bench = Bench(deepcode)

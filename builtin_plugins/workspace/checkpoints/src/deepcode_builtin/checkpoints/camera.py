@@ -46,7 +46,7 @@ class Camera:
         try:
             with store.opened(self.place, self._days()) as opened:
                 yield Copier(opened, self._rules.readable if self._rules else bool)
-        except (OSError, sqlite3.Error, DeepCodeError) as error:
+        except Exception as error:  # whatever it is, it must not stop the call
             raise DeepCodeError(wording.store_failure(self.place, error)) from None
 
     def shoot(

@@ -27,6 +27,7 @@ class Recorder:
         self._hold: BinaryIO | None = None
         self._last: asyncio.Future[Snapshot] | None = None
         self._warming: asyncio.Future[None] | None = None
+        self._cancelled = False
         self._endings: dict[Hashable, Callable[[], None]] = {}
         # Not `aclose`: a sub-agent's end would call that too.
         ctx.background(asyncio.Event().wait()).add_done_callback(lambda _: self._close())
@@ -42,10 +43,11 @@ class Recorder:
             if isinstance(event, CallFinished) and event.call.id == call.id:
                 self._finish(key)
 
-        self._endings[key] = ctx.listen(hear)
+        self._endings[key], self._cancelled = ctx.listen(hear), False
         try:
             await asyncio.shield(self.shift(key, where))
         except asyncio.CancelledError:
+            self._cancelled = True
             self.camera.hurry(WALK_SECONDS)
             raise
 
@@ -122,7 +124,7 @@ class Recorder:
             if self._warming and not self._warming.done():
                 camera.hurry(WALK_SECONDS)
                 await asyncio.wait([self._warming])
-            camera.hurry(None)
+            camera.hurry(WALK_SECONDS if self._cancelled else None)
 
         def shoot() -> tuple[Snapshot, Changes, list[Gap]]:
             with suppress(OSError):  # the camera will meet the same, and say so

@@ -56,7 +56,10 @@ def located(path: Path) -> str:
 
 def _ends(target: Path) -> Iterator[str]:
     """Both ends of a link, and the folders that would have to be made."""
-    real = Path(os.path.realpath(target))
+    try:
+        real = Path(os.path.realpath(target))
+    except ValueError:  # no file has such a name, as the call will say
+        return
     if UNSEEN.isdisjoint(real.parts):
         yield from (str(real), located(target))
         yield from (str(folder) for folder in real.parents if not os.path.lexists(folder))

@@ -32,3 +32,11 @@ def test_the_first_request_is_small_and_another_project_finds_it_cached(deepcode
     deepcode.project = deepcode.write("~/other/a.txt", "").parent
     first = deepcode.run(prompt="Something else.").exchanges[0]
     assert first.prompt_tokens - first.hit_tokens <= 500
+
+
+def test_git_guidance_can_be_turned_off_and_a_link_for_pull_requests_given(deepcode):
+    assert "Before a commit" in deepcode.run().exchanges[0].prompt
+    link = "https://git.example/{owner}/{repo}/new/{branch}"
+    deepcode.settings(includeGitInstructions=False, prUrlTemplate=link)
+    prompt = deepcode.run().exchanges[0].prompt
+    assert "Before a commit" not in prompt and link in prompt

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from deepcode_builtin.mentions import fuzzy
-from deepcode_builtin.mentions.syntax import Mention, mentions, spelled
 from deepcode_sdk import Prompt, SlashCommand
 from deepcode_sdk import protocol as p
 from deepcode_sdk.composer import Trigger
+from deepcode_sdk.mentions import Mention, mentions, spelled
 from deepcode_sdk.testing import KEY, Say, call
 
 FILES = {"a.py", "src", "src/", "src/a.py", "my file.txt", "文档/说明.md", "cache", "c#/x.cs"}

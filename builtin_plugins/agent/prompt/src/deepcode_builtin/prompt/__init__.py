@@ -11,7 +11,11 @@ from deepcode_sdk.text import prompt_file
 
 @hookimpl
 def deepcode_settings() -> list[Setting]:
+    git = "Tell the model how to commit and open pull requests."
+    link = "The link to give after a push, with {owner}, {repo} and {branch}."
     return [
+        Setting("includeGitInstructions", bool, True, git, claude=True),
+        Setting("prUrlTemplate", str, "", link),
         Setting("systemPrompt", str, None, "Text in place of the system prompt.", sticky=True),
         Setting("appendSystemPrompt", str, "", "Text after the system prompt.", sticky=True),
     ]
@@ -31,9 +35,16 @@ def deepcode_cli() -> list[Option]:
 @hookimpl
 def deepcode_prompt_sections(ctx: Context) -> list[Section]:
     own = ctx.settings["systemPrompt"]
+    git, link = (
+        own is None and ctx.settings["includeGitInstructions"],
+        ctx.settings["prUrlTemplate"],
+    )
+    after_push = f"After you push a branch, give the user this link, filled in: {link}"
     return [
         Section("base", prompt_file(__file__, "system.md") if own is None else own, order=0),
         Section("coding", prompt_file(__file__, "coding.md") if own is None else "", order=1),
+        Section("git", prompt_file(__file__, "git.md") if git else "", order=2),
+        Section("pull requests", after_push if link else "", "session"),
         Section("appended", ctx.settings["appendSystemPrompt"], order=100),
         Section("environment", _environment(ctx.cwd), "session"),
     ]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from attrs import evolve
 
-from deepcode_builtin.mentions.syntax import Mention, mentions
 from deepcode_sdk import Context, Prompt, ToolResult
 from deepcode_sdk.files import Files
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.mentions import Mention, mentions
 from deepcode_sdk.permissions import Permissions
 
 _ = translator(__file__)

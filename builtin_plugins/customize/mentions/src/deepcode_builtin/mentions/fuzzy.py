@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from deepcode_builtin.mentions.syntax import spelled
 from deepcode_sdk import Context
 from deepcode_sdk.composer import Candidate
 from deepcode_sdk.files import Files
+from deepcode_sdk.mentions import spelled
 from deepcode_sdk.permissions import Permissions
 
 MAX_FILES = 300_000

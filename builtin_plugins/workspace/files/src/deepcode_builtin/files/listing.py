@@ -62,6 +62,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     return lambda name: compiled.match(name) is not None
 
 
+@lru_cache(maxsize=2_048)
 def _compiled(pattern: str, braces: bool = False) -> re.Pattern[str]:
     from wcmatch import glob
 

@@ -125,3 +125,7 @@ def test_a_reader_that_leaves_stops_the_run_quietly(deepcode):
         process.stdout.readline()
         process.stdout.close()
         assert process.wait(60) == 141 and b"Traceback" not in process.stderr.read()
+
+
+def test_verbose_names_each_request(deepcode):
+    assert "* deepseek-flash step: 0 cached + " in deepcode.cli("-p", "Go.", "--verbose").stderr

@@ -85,6 +85,9 @@ class _Run:
                 output.warn(note.format(reason=event.reason, delay=event.delay, **numbers))
             case p.Appended(said) if verbose and said.calls and said.text.strip():
                 output.trace(said.text)
+            case p.Requested(usage=used) if verbose:
+                tokens = f"{used.hit} cached + {used.miss} new tokens in, {used.output} out"
+                output.trace(f"* {event.model} {event.purpose}: {tokens}, {event.seconds:.1f} s")
             case p.CallStarted() if verbose:
                 output.trace(f"> {event.call.name} {event.subject}")
             case p.CallFinished() if verbose and event.result.is_error:

@@ -222,7 +222,13 @@ def test_a_broken_hook_warns_once_and_blocks_nothing(deepcode, command, warning)
 
 
 def test_on_failure_block(deepcode):
-    deepcode.settings(hooks={"PreToolUse": on({"command": "exit 1", "onFailure": "block"})})
+    deepcode.settings(
+        hooks={
+            "PreToolUse": on(
+                {"type": "Command", "command": "exit 1", "timeout": "60", "onFailure": "block"}
+            )
+        }
+    )
     assert deepcode.run(TOUCH, flags=BYPASS).results[0].denied
 
 
@@ -373,7 +379,7 @@ def test_one_faulty_hook_takes_no_other_with_it_and_all_are_listed(deepcode):
     written = {
         "stop": on("a"),
         "Stop": [
-            *on(RECORD, {"type": "fax"}, {"command": "b", "timeout": "5"}, {"type": "http"}),
+            *on(RECORD, {"type": "fax"}, {"command": "b", "timeout": "soon"}, {"type": "http"}),
             7,
         ],
         "PreToolUse": [*on("c", matcher="(["), *on({"command": "d", "if": "Bash(("})],

@@ -130,7 +130,13 @@ def _handler(written: Any, once: bool) -> dict[str, Any]:
     written = {"command": written} if isinstance(written, str) else written
     fields = written.items() if isinstance(written, Mapping) else ()
     dropped = ("matcher",) if once else ("matcher", "once")
-    return {"type": "command"} | {k: v for k, v in fields if v is not None and k not in dropped}
+    handler = {"type": "command"} | {k: v for k, v in fields if v is not None and k not in dropped}
+    # Slips whose meaning is plain must not cost the user a guard.
+    if (kind := str(handler["type"]).strip().lower()) in _SUBJECTS:
+        handler["type"] = kind
+    if isinstance(timeout := handler.get("timeout"), str) and timeout.strip().isdecimal():
+        return {**handler, "timeout": float(timeout)}
+    return handler
 
 
 def _problem(hook: Hook) -> str:
@@ -147,7 +153,7 @@ def _problem(hook: Hook) -> str:
             return _("{key} must be written as {example}").format(key=key, example=example)
     timeout = handler.get("timeout", 1)
     if type(timeout) not in (int, float) or not 0 < timeout < math.inf:
-        return _("timeout must be a number of seconds above 0, without quotes")
+        return _("timeout must be a number of seconds above 0")
     needed = _SUBJECTS.get(handler["type"], ())
     missing = [key for key in needed if not handler.get(key, "").strip()]
     if len(missing) > (handler["type"] == "agent"):

@@ -243,3 +243,11 @@ def test_the_list_and_the_doctor_say_what_was_skipped(deepcode):
     assert "tidy/SKILL.md" in shown(deepcode.run(prompt="/skills tidy"))
     report = deepcode.cli("doctor", "--json").stdout
     assert "not UTF-8" in report and "not strict YAML" in report and "commands/tidy.md" in report
+
+
+def test_its_hooks_start_with_its_use_and_survive_a_resume(deepcode):
+    hook = "hooks:\n  PreToolUse:\n    - matcher: Glob\n      command: echo not now >&2; exit 2"
+    skill(deepcode, hook)
+    glob = call("Glob", pattern="*")
+    told = deepcode.run(glob, TIDY, glob).told + deepcode.run(glob, flags=["--continue"]).told
+    assert ["not now" in text for text in told] == [False, False, True, True]

@@ -10,6 +10,7 @@ PyYAML is imported only when a file has frontmatter. Values are JSON data. As in
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,7 +49,10 @@ class Document(NamedTuple):
     def get(self, key: str) -> Any:
         """The value as it was written, or `None`."""
         wanted = _folded(key)
-        return next((item for name, item in self.fields.items() if _folded(name) == wanted), None)
+        for name in self.fields:
+            if _folded(name) == wanted:
+                return self.fields[name]
+        return None
 
     def text(self, key: str) -> str:
         """The value as text, which is empty if there is none."""
@@ -210,5 +214,6 @@ def _indentation(match: re.Match[str]) -> str:
     return " " * len(match[0].expandtabs(2))
 
 
+@lru_cache(maxsize=512)
 def _folded(key: str) -> str:
     return key.lower().replace("-", "").replace("_", "")

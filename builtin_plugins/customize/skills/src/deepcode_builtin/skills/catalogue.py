@@ -1,6 +1,6 @@
 """Gathers the skills from files and plugins, and settles which one has each name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     source: Component | Skill
     state: str
     head: Document = Document()
+    paths: Sequence[str] = ()
 
     @property
     def file(self) -> Component | None:
@@ -41,10 +42,6 @@ class Entry(NamedTuple):
     @property
     def for_user(self) -> bool:
         return self.state != "off" and self.head.flag("user-invocable", True)
-
-    @property
-    def paths(self) -> list[str]:
-        return self.head.words("paths", spaces=False) if self.folder else []
 
 
 class Catalogue:
@@ -85,8 +82,9 @@ class Catalogue:
             reason = _("the skill {name} has the same name").format(name=first.name)
             return self.skipped.append(Skipped(component.path, reason, fault=False))
         words = f"{head.text('description') or head.body} {head.text('when_to_use')}".split()
-        state = self._state(name, head)
-        self.entries[name] = Entry(name, " ".join(words), component.scope, component, state, head)
+        about, state = " ".join(words), self._state(name, head)
+        paths = head.words("paths", spaces=False) if component.kind == "skills" else ()
+        self.entries[name] = Entry(name, about, component.scope, component, state, head, paths)
         return None
 
     def _state(self, name: str, head: Document) -> str:
@@ -108,7 +106,8 @@ class Catalogue:
         meant: dict[str, set[str]] = {}
         for name, entry in self.entries.items():
             prefix, colon, last = name.rpartition(":")
-            own = "-".join(entry.head.text("name").split()) if entry.folder else ""
+            is_skill = entry.file and entry.file.kind == "skills"
+            own = "-".join(entry.head.text("name").split()) if is_skill else ""
             for alias in {last, own, own and prefix + colon + own} - {"", name}:
                 meant.setdefault(alias, set()).add(name)
         return {a: n.pop() for a, n in meant.items() if len(n) == 1 and a not in self.entries}

@@ -55,9 +55,7 @@ class Library:
 
     def for_model(self, name: str) -> Entry:
         """`ToolError` says why the model cannot have it."""
-        if self.catalogue.find(name) is None:
-            self._catalogue = None  # the model may just have written it
-        if (entry := self.catalogue.find(name)) and entry.for_model:
+        if (entry := self._find(name)) and entry.for_model:
             return entry
         if entry:
             how = f"Only the user can run it, with /{entry.name}." * entry.for_user
@@ -83,9 +81,7 @@ class Library:
         if not isinstance(name, str):
             return None
         name, _space, rest = name.strip().removeprefix("/").partition(" ")
-        if self.catalogue.find(name) is None:
-            self._catalogue = None
-        entry, more = self.catalogue.find(name), {"args": rest} if rest else {}
+        entry, more = self._find(name), {"args": rest} if rest else {}
         return evolve(call, arguments=more | given | {"skill": entry.name if entry else name})
 
     def judge(self, call: Call) -> Verdict | None:
@@ -113,9 +109,8 @@ class Library:
     def publish(self) -> None:
         """Offer a slash command for each skill. A plugin's command keeps its name."""
         registry, catalogue = self._ctx.registry, self.catalogue
-        others = [
-            c for c in registry.all(SlashCommand).values() if c.name not in self.commands.values()
-        ]
+        own = set(self.commands.values())
+        others = [each for each in registry.all(SlashCommand).values() if each.name not in own]
         taken = {name for command in others for name in (command.name, *command.aliases)}
         entries = [entry for entry in catalogue.entries.values() if entry.state != "off"]
         if (wanted := (entries, taken)) == self._published:
@@ -140,6 +135,11 @@ class Library:
         """How the user sees a skill."""
         given = None if entry.file else self._ctx.registry.all(SkillLabel).get(entry.name)
         return given or SkillLabel(entry.name, entry.description, entry.head.text("argument-hint"))
+
+    def _find(self, name: str) -> Entry | None:
+        if self.catalogue.find(name) is None:
+            self._catalogue = None  # the model may just have written it
+        return self.catalogue.find(name)
 
     def _command(self, entry: Entry, aliases: Sequence[str]) -> SlashCommand:
         run, label = partial(lazy(f"{_USING}:by_user"), entry.name), self.label(entry)

@@ -11,7 +11,6 @@ from deepcode_sdk import Context
 from deepcode_sdk.components import expand
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.sessions import Sessions
-from deepcode_sdk.storage import project_folder
 
 MAX_SESSIONS = 50
 MAX_ROWS = 40
@@ -20,7 +19,6 @@ MAX_ROWS = 40
 def text(name: str, ctx: Context) -> str:
     fillers: dict[str, Callable[[], object]] = {
         "DEEPCODE_HOME": lambda: ctx.home,
-        "MEMORY": lambda: project_folder(ctx.home, ctx.project) / "memory",
         "SETTINGS": lambda: _settings(ctx),
         "APPROVALS": lambda: _approvals(ctx),
         "CHANGES": lambda: _file("changes"),

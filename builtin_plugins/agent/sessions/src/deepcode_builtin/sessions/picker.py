@@ -126,6 +126,7 @@ async def _choose(ctx: Context, words: str, title: str) -> Saved | None:
         raise DeepCodeError(text.format(words=words))
     if not ctx.interactive:
         raise DeepCodeError(_("Nobody is here to choose. See: deepcode sessions list"))
-    choices = [Choice(s.id, wording.title(s), wording.facts(s), preview=p) for s, p in matches]
+    rows = zip(matches, wording.facts_of(match.session for match in matches), strict=True)
+    choices = [Choice(s.id, wording.title(s), facts, preview=text) for (s, text), facts in rows]
     chosen = await pick(ctx, title, "", choices)
     return next((match.session for match in matches if match.session.id == chosen), None)

@@ -1,26 +1,25 @@
 """Words for a session's age and size, as lists show them."""
 
 import time
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Saved
 
 _ = translator(__file__)
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
 _UUID_CHARS = 36
 
 
 def span(seconds: float) -> str:
-    minutes = int(seconds // 60)
-    if minutes < 60:
-        return _("{n} min").format(n=minutes)
-    if minutes < 48 * 60:
-        return _("{n} h").format(n=minutes // 60)
-    return _("{n} days").format(n=minutes // (24 * 60))
+    unit = _unit(seconds)
+    text = _("{n} min") if unit == MINUTE else _("{n} h") if unit == HOUR else _("{n} days")
+    return text.format(n=int(seconds // unit))
 
 
 def age(moment: float) -> str:
-    seconds = time.time() - moment
-    return _("just now") if seconds < 60 else _("{span} ago").format(span=span(seconds))
+    return _ago(time.time() - moment)
 
 
 def short(session_id: str) -> str:
@@ -33,10 +32,31 @@ def title(session: Saved) -> str:
 
 
 def facts(session: Saved) -> str:
-    turns = _("1 turn") if session.turns == 1 else _("{n} turns").format(n=session.turns)
-    parts = age(session.updated), session.branch, turns, short(session.id)
-    return " · ".join(filter(None, parts))
+    return next(facts_of([session]))
+
+
+def facts_of(sessions: Iterable[Saved]) -> Iterator[str]:
+    """Of thousands, most share their words: translating each anew doubles a picker's time."""
+    now, ago, turns = time.time(), cache(_ago), cache(_turns)
+    for session in sessions:
+        seconds = now - session.updated
+        when = ago(seconds // _unit(seconds) * _unit(seconds))
+        yield " · ".join(
+            filter(None, [when, session.branch, turns(session.turns), short(session.id)])
+        )
 
 
 def exchange(prompt: str, answer: str) -> str:
     return "\n".join(f"{mark} {text}" for mark, text in (("›", prompt), ("●", answer)) if text)
+
+
+def _unit(seconds: float) -> int:
+    return MINUTE if seconds < HOUR else HOUR if seconds < 2 * DAY else DAY
+
+
+def _ago(seconds: float) -> str:
+    return _("just now") if seconds < MINUTE else _("{span} ago").format(span=span(seconds))
+
+
+def _turns(count: int) -> str:
+    return _("1 turn") if count == 1 else _("{n} turns").format(n=count)

@@ -33,7 +33,6 @@ def build_wheel(folder):
     pathlib.Path(folder, name).write_bytes(base64.b64decode(data))
     return name
 """
-needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 
 
 def project(first="", wheel=None):
@@ -234,7 +233,6 @@ def test_an_interrupted_install_leaves_nothing(world, number):
     assert not world.stored() and not world.lock()
 
 
-@needs_sandbox
 def test_a_source_is_built_in_the_sandbox_and_only_after_consent(world):
     library(world, "maker", "1.0")
     secret, mark = world.deepcode.write("~/secret", "key"), world.root / "ran"
@@ -252,7 +250,6 @@ with contextlib.suppress(OSError): pathlib.Path({str(mark)!r}).touch()
     assert "no folder ho" in world.refused("install", "gh:ann/all#ho")
 
 
-@needs_sandbox
 def test_a_build_that_fails_or_grants_itself_more_is_refused(world):
     library(world, "maker", "1.0")
     path = folder_of(world, project("raise SystemExit('no compiler')"))
@@ -385,3 +382,38 @@ def test_the_model_calls_a_tool_from_a_plugin_dir(world, sandbox):
     )
     assert "Hello from the folder" in done.told[0], done.stderr
     assert ("all your rights" in done.stderr) != sandbox and not world.lock()
+
+
+def test_a_folder_cannot_stand_in_for_a_recorded_source(world):
+    world.publish(plugin_wheel(), "ann/hi")
+    world.ok("install", "deepcode-plugin-hi")
+    world.deepcode.write("deepcode-plugin-hi/commands/go.md", "Go.")
+    assert "up to date" in world.ok("update")
+    assert str(world.deepcode.project) in world.ok("install", "deepcode-plugin-hi", "--dry-run")
+
+
+def test_an_index_may_answer_in_json(world):
+    name, data = plugin_wheel()
+    world.put(f"files/{name}", data)
+    files = [{"filename": name, "url": f"../../files/{name}", "hashes": {}, "provenance": None}]
+    world.put("simple/deepcode-plugin-hi/index.html", json.dumps({"files": files}))
+    assert "hi 1.0" in world.ok("install", "deepcode-plugin-hi", "--dry-run")
+
+
+def test_a_release_of_several_projects_gives_that_of_the_folder(world):
+    world.commit("ann/all", {"hi/pyproject.toml": project()["pyproject.toml"]}, tag="v1")
+    world.release("ann/all", "v1", plugin_wheel("9.0", name="other"), plugin_wheel())
+    assert "hi 1.0" in world.ok("install", "gh:ann/all#hi", "--dry-run")
+
+
+def test_a_trusted_plugin_and_its_library_load_in_process(world):
+    library(world, "left", "1.0")
+    code = TOOL.format(greeting="").replace(
+        "return ''", "import left, os; return f'{left.VERSION} {os.getpid()}'"
+    )
+    path = world.put(*plugin_wheel(code=code, requires=["left"]))
+    assert world.deepcode.cli("plugin", "install", str(path), UNSIGNED, "--trusted").code == 0
+    world.deepcode.replies[:] = [call("greet")]
+    with world.deepcode.start("-p", "Hi.") as process:
+        process.communicate()
+    assert f"1.0 {process.pid}" in world.deepcode.api.log[-1].news

@@ -158,7 +158,7 @@ def test_a_marketplace_of_claude_code_works_as_it_is(world):
     files = {f"plugins/kit/{name}": text for name, text in KIT.items()}
     files[".claude-plugin/marketplace.json"] = json.dumps({"name": "theirs", "plugins": plugins})
     world.commit("bob/market", files)
-    world.ok("marketplace", "add", "bob/market")
+    world.ok("marketplace", "add", f"{world.url}/bob/market.git#main")
     world.ok("install", "kit@theirs", "far@theirs", "bare@theirs", UNSIGNED)
     folders = {plugin.name: plugin.folder for plugin in in_force(App().settings())}
     assert (folders["far"] / "commands/go.md").read_text() == "Old."

@@ -41,7 +41,7 @@ async def show(job: Job, name: str, as_json: bool) -> Display | str:
         return json.dumps({**plugin._asdict(), "folder": str(plugin.folder)}, indent=2)
     draft = Draft(plugin, plugin.folder)
     if plugin.kind == "bundle" and plugin.folder.is_dir():
-        draft = bundles.inspect(plugin.folder, plugin.name, {})._replace(plugin=plugin)
+        draft = bundles.survey(draft)
     more = {
         _("Scope"): plugin.scope,
         "SHA-256": plugin.sha256,

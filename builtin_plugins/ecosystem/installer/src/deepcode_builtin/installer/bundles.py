@@ -46,17 +46,22 @@ def inspect(folder: Path, name: str, entry: Mapping[str, Any]) -> Draft:
     name = str(manifest.get("name") or re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._"))
     version = re.sub(r"[^A-Za-z0-9.+-]", "", str(manifest.get("version", ""))).strip(".+-")[:50]
     _check_engine(name, manifest.get("engines"))
-    plugin = Installed(name or "bundle", version or "0", "bundle")
+    about = str(manifest.get("description", ""))
+    return Draft(Installed(name or "bundle", version or "0", "bundle", about), folder)
+
+
+def survey(draft: Draft) -> Draft:
+    """Adds what it has and what it would run, for which every file is looked at."""
+    folder = draft.path
     counts = (
         (_("skills"), "**/SKILL.md"),
         (_("commands"), "commands/**/*.md"),
         (_("agents"), "agents/**/*.md"),
     )
     found = ((label, len(list(folder.glob(pattern)))) for label, pattern in counts)
-    return Draft(
-        plugin._replace(description=str(manifest.get("description", ""))),
-        folder,
-        runs=tuple(dict.fromkeys(_runs(folder, manifest))),
+    manifests = (_read(folder, folder / name) for name in MANIFESTS)
+    return draft._replace(
+        runs=tuple(dict.fromkeys(_runs(folder, list(manifests)))),
         offers=", ".join(f"{label}: {count}" for label, count in found if count),
     )
 
@@ -74,11 +79,12 @@ def _check_engine(name: str, engines: Any) -> None:
         )
 
 
-def _runs(folder: Path, manifest: Mapping[str, Any]) -> Iterator[str]:
-    contributes = manifest.get("contributes")
+def _runs(folder: Path, manifests: list[dict[str, Any]]) -> Iterator[str]:
+    inner = (manifest.get("contributes") for manifest in manifests)
+    holders = manifests + [contributes for contributes in inner if isinstance(contributes, dict)]
     for key, default in _PROGRAMS.items():
         values: list[Any] = [default]
-        for holder in manifest, contributes if isinstance(contributes, dict) else {}:
+        for holder in holders:
             values += value if isinstance(value := holder.get(key), list) else [value]
         for value in values:
             data = _read(folder, folder / value) if isinstance(value, str) else value

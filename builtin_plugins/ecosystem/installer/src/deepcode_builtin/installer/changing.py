@@ -21,7 +21,9 @@ async def install(job: Job, texts: Sequence[str]) -> str:
         raise DeepCodeError(_("A link works on this machine only, so a project's lock takes none."))
 
     async def one(text: str) -> str:
-        return _told(job, await pipeline.install(job, sources.parse(text, job.ctx.project)))
+        return _told(
+            job, await pipeline.install(job, sources.parse(text, job.ctx.project, typed=True))
+        )
 
     return await _each(job, texts, one) + _trust_hint(job, job.choices.scope == "project")
 
@@ -70,7 +72,7 @@ async def sync(job: Job) -> str:
 
 
 async def add_marketplace(job: Job, text: str) -> str:
-    market = await marketplaces.add(job, sources.parse(text, job.ctx.project))
+    market = await marketplaces.add(job, sources.parse(text, job.ctx.project, typed=True))
     count = len((await marketplaces.open_(job, market.name)).catalogue.entries)
     text = _("Added the marketplace {name}. Plugins in it: {count}. See: deepcode plugin search")
     return text.format(name=market.name, count=count) + _revocations(job.settings)

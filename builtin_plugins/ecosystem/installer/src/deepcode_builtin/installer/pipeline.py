@@ -33,8 +33,9 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.installed import Installed, Trial, folder_of, hold, read_lock
 
 _ = translator(__file__)
-_SKIPPED = (".git", "__pycache__", ".DS_Store", ".mypy_cache", ".pytest_cache", ".ruff_cache")
-_SKIPPED_IN_PYTHON = (*_SKIPPED, "dist", ".tox", ".nox", ".hypothesis")
+_SKIPPED = (".git", "__pycache__", ".DS_Store", "plugins.lock")
+_CACHES = (".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox")
+_SKIPPED_IN_PYTHON = (*_SKIPPED, *_CACHES, "dist")
 
 
 class Outcome(NamedTuple):
@@ -139,6 +140,8 @@ def _inspect(job: Job, source: Source, fetched: Fetched) -> Draft:
     else:
         label = Path(source.subdir or source.at).name.removesuffix(".git").removesuffix(".zip")
         draft = bundles.inspect(path, label, fetched.manifest)
+        if not job.choices.editable or job.choices.scope != "run":  # else nobody would see it
+            draft = bundles.survey(draft)
         if fetched.manifest:
             entry = json.dumps([sha256, fetched.manifest], sort_keys=True)
             sha256 = hashlib.sha256(entry.encode()).hexdigest()

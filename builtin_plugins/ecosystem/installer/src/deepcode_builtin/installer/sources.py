@@ -54,8 +54,9 @@ class Source(NamedTuple):
         return f"{GITHUB}/{self.origin[3:]}" if self.origin.startswith("gh:") else ""
 
 
-def parse(text: str, base: Path) -> Source:
-    """Paths are relative to `base`. Only those that look like one win over another reading."""
+def parse(text: str, base: Path, typed: bool = False) -> Source:
+    """Paths are relative to `base`. Only what the user has just `typed` can be a path without
+    looking like one: otherwise a project's folder could stand in for a source of that name."""
     text = text.strip().replace("\0", "\ufffd")
     path = os.path.abspath(base / os.path.expanduser(text))
     if text.startswith(("/", ".", "~")):
@@ -66,7 +67,7 @@ def parse(text: str, base: Path) -> Source:
     if re.fullmatch(r"https?://[\w.:\[\]-]+/\S+", text) and urlsplit(text).path.endswith(FILES):
         return Source("url", text)
     page = rf"https://github\.com/(?P<at>{_REPOSITORY})/tree/(?P<ref>[^/]+)/?(?P<subdir>.*)"
-    local = bool(text) and os.path.exists(path)
+    local = typed and bool(text) and os.path.exists(path)
     if not local and (found := re.fullmatch(page, text) or re.fullmatch(_ON_GITHUB + _TAIL, text)):
         return _checked(Source("github", **found.groupdict("")))
     if found := re.fullmatch(_GIT + _TAIL, text):

@@ -193,6 +193,15 @@ def test_branch_and_teleport_take_the_code_along_if_wanted(deepcode):
     assert file.read_text() == "v2" and run.of(Switch)
 
 
+def test_a_turn_with_no_checkpoint_can_still_be_reached(deepcode):
+    deepcode.settings(disabledPlugins=["checkpoints", "rewind"])
+    talk(deepcode, "s", "Alpha.")
+    deepcode.settings()
+    deepcode.run(call("Write", file_path="a.txt", content="x"), flags=["-c", *EDITS])
+    run = slash(deepcode, "/teleport 1", "keep", session="s")
+    assert "end of turn 1" in shown(run) and deepcode.path("a.txt").exists()
+
+
 def test_export_has_the_whole_line_of_turns_and_no_markup_of_the_users(deepcode, cli):
     deepcode.write("notes.md", "````\n" + "line\n" * 99)
     prompt = "Read <script>x</script> and `<b>`."

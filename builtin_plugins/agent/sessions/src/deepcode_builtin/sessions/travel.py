@@ -82,13 +82,11 @@ async def _code_wanted(ctx: Context, turns: Sequence[Turn], turn: Turn) -> int |
     checkpoints = ctx.find(Checkpoints)
     if checkpoints is None or not ctx.interactive:
         return _KEEP
-    # Not the start of the next turn: a restore may lie between the two.
-    start, later = checkpoints.point(turn.id), turns[turns.index(turn) + 1 :]
-    files = checkpoints.touched(start, checkpoints.point(later[0].id if later else None))
-    changes = (change for path in files for change in checkpoints.history(path))
-    point = max(
-        [start, *(c.point + 1 for c in changes if c.turn == turn.id and c.tool != "rewind")]
-    )
+    try:
+        point = _point_after(checkpoints, turn, turns[turns.index(turn) + 1 :])
+    except DeepCodeError:
+        ctx.notify(_("That turn has no checkpoint, so the files stay as they are."))
+        return _KEEP
     if not (changed := checkpoints.touched(point)):
         return _KEEP
     choices = [
@@ -97,6 +95,13 @@ async def _code_wanted(ctx: Context, turns: Sequence[Turn], turn: Turn) -> int |
     ]
     text = _("The agent has changed {n} file(s) since that turn.").format(n=len(changed))
     return {"code": point, "keep": _KEEP}.get(await pick(ctx, "", text, choices) or "")
+
+
+def _point_after(checkpoints: Checkpoints, turn: Turn, later: Sequence[Turn]) -> int:
+    """Where the turn ended. The next one may begin elsewhere, with a restore between the two."""
+    start, end = checkpoints.point(turn.id), checkpoints.point(later[0].id if later else None)
+    changes = (c for path in checkpoints.touched(start, end) for c in checkpoints.history(path))
+    return max([start, *(c.point + 1 for c in changes if c.turn == turn.id and c.tool != "rewind")])
 
 
 async def _restore(ctx: Context, point: int) -> str:

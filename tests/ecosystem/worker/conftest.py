@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 import sys
 import textwrap
 
@@ -18,6 +20,13 @@ ALL_TOOLS = """
 def deepcode_tools():
     return [item for item in globals().values() if isinstance(item, Tool)]
 """
+
+
+@pytest.fixture(scope="session", autouse=True)
+def strong_sandbox():
+    trial = ["bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true"]
+    if sys.platform == "linux" and (not shutil.which("bwrap") or subprocess.run(trial).returncode):
+        pytest.skip("workers need bubblewrap and user namespaces")
 
 
 @pytest.fixture

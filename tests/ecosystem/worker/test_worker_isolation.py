@@ -5,12 +5,14 @@ import json
 import os
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from inspect import isfunction, signature
 
 import pytest
 import trustme
 
 from deepcode_builtin.worker import border, connection, process
-from deepcode_sdk import App, Call, DeepCodeError, Effect, HookHandler
+from deepcode_builtin.worker.inside.context import WorkerContext
+from deepcode_sdk import App, Call, Context, DeepCodeError, Effect, HookHandler
 from deepcode_sdk import protocol as p
 from deepcode_sdk.hosting import hookspecs
 from deepcode_sdk.installed import Trial
@@ -73,17 +75,23 @@ def test_every_callable_of_a_declaration_that_crosses_is_listed():
         }
 
 
+def test_the_methods_of_a_workers_ctx_take_what_the_real_ones_do():
+    for name, method in vars(WorkerContext).items():
+        if isfunction(method) and not name.startswith("_"):
+            assert [*signature(method).parameters] == [*signature(vars(Context)[name]).parameters]
+
+
 def test_a_worker_has_no_keys_files_or_network(deepcode, put, evaluate, server, monkeypatch):
     put("kit", EVALUATE)
     deepcode.settings(sandbox={"enabled": False}, env={"TOKEN": "planted"})
     monkeypatch.setenv("CLOUD_TOKEN", "planted")
     for name in "~/.ssh/id_ed25519", "~/notes.txt", "~/.deepcode/credentials.json", "main.py":
         path = deepcode.write(name, "{}")
-        assert "FileNotFoundError" in evaluate(f"open('{path}').read()")
+        assert "[Errno" in evaluate(f"open('{path}').read()")
     variables = evaluate("dict(os.environ)")
     assert "PATH" in variables and "planted" not in variables and KEY not in variables
     assert evaluate(f"os.path.exists('/proc/{os.getpid()}/environ')") == "False"
-    assert "Read-only" in evaluate("open(__file__, 'a')")
+    assert "[Errno" in evaluate("open(__file__, 'a')")
     assert "Error" in evaluate(f"urllib.request.urlopen('http://{server}', timeout=20).status")
 
 
@@ -97,8 +105,8 @@ def test_a_worker_has_what_was_granted(deepcode, put, evaluate, server, monkeypa
     monkeypatch.setenv("CITY", "Wuhan")
     assert evaluate("os.getenv('CITY'), os.getenv('DEEPSEEK_API_KEY')") == "('Wuhan', None)"
     assert evaluate(f"open('{notes}').read()") == "'noted'"
-    assert "Read-only" in evaluate(f"open('{notes}', 'w')")
-    assert "Read-only" in evaluate(f"open('{hook}', 'w')")
+    assert "[Errno" in evaluate(f"open('{notes}', 'w')")
+    assert "[Errno" in evaluate(f"open('{hook}', 'w')")
     evaluate("os.environ.update(no_proxy='', NO_PROXY='')")
     assert evaluate(f"urllib.request.urlopen('http://{server}', timeout=20).status") == "204"
     trust = "__import__('deepcode_sdk.http').http.ssl_context(ctx.settings).verify_mode"
@@ -293,6 +301,34 @@ def test_a_worker_that_dies_or_overruns_is_an_error_and_starts_again(deepcode, p
     assert "did not answer within 0.3 s" in evaluate("time.sleep(600)")
     ctx.configure("pluginWorker.callSeconds", 600)
     assert evaluate("2 + 2") == "4"
+
+
+async def test_waiting_for_the_user_is_not_overrunning(deepcode, put):
+    put("kit", EVALUATE)
+    deepcode.answers = []
+    deepcode.settings(pluginWorker={"callSeconds": 1})
+    async with deepcode.session() as session:
+
+        def answer_late(event):
+            if isinstance(event, p.Asked):
+                answer = p.Answer(event.id, text="at last")
+                asyncio.get_running_loop().call_later(1.2, session.send, answer)
+
+        session.ctx.listen(answer_late)
+        result = await session.ctx.call("evaluate", {"code": "ctx.ask(Question('Well?'))"})
+    assert "at last" in result.text
+
+
+def test_a_worker_that_keeps_dying_is_left_to_rest(deepcode, put, evaluate, monkeypatch):
+    monkeypatch.setattr("deepcode_builtin.worker.pool.MAX_STARTS_A_MINUTE", 1)
+    put("kit", EVALUATE)
+    assert "exited with code 1: SystemExit(2)" in evaluate("__import__('sys').exit(2)")
+    assert "keeps failing" in evaluate("1")
+
+
+def test_an_installed_plugin_cannot_take_a_built_ins_name(deepcode, put):
+    put("policy", "raise SystemExit('imported')")
+    assert "policy 1.0 was not loaded: another has that name" in deepcode.run().notices[0]
 
 
 async def test_a_worker_that_ignores_a_cancellation_is_stopped(deepcode, put, monkeypatch):

@@ -83,9 +83,10 @@ class Reach:
         title = f"[{self._plugin.name}] {question.title}".strip()
         return await self._ctx.ask(evolve(question, title=title, call=None))
 
-    async def do_call(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
+    async def do_call(self, tool: str, arguments: dict[str, Any], ask: bool) -> ToolResult:
         require(self._plugin, "tools", "ctx.call")
-        return await self._ctx.call(str(tool), dict(arguments), f"plugin:{self._plugin.name}")
+        origin = f"plugin:{self._plugin.name}"
+        return await self._ctx.call(str(tool), dict(arguments), origin, ask=bool(ask))
 
     async def do_complete(
         self, purpose: str, extra: tuple[Message, ...], epoch: Epoch | None, limit: int | None

@@ -132,8 +132,10 @@ class WorkerContext(_Narrow):
     async def ask(self, question: Question) -> Any:
         return await self._link.ask(self._session, "ask", question)
 
-    async def call(self, tool: str, arguments: Mapping[str, Any], origin: str = "plugin") -> Any:
-        return await self._link.ask(self._session, "call", tool, arguments)
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], origin: str = "plugin", ask: bool = True
+    ) -> Any:
+        return await self._link.ask(self._session, "call", tool, arguments, ask)
 
     async def complete(
         self,

@@ -85,12 +85,13 @@ def test_a_failed_command_or_an_empty_file_stops_it(deepcode):
 
 def test_files_are_attached_for_the_user_and_the_model_under_the_rules(deepcode):
     deepcode.write("a b.txt", "Alpha.")
+    deepcode.write("b.txt", "Beta.")
     deepcode.write(".env", "SECRET=1")
     deepcode.settings(permissions={"deny": ["Read(.env)"]})
-    command(deepcode, "Read @$1, @.env and `@x`.")
+    command(deepcode, "Read @$1, @.env and `@x`. 看看@b.txt的问题")
     by_model = deepcode.run(call("Skill", skill="go", args="'a b.txt'")).told[0]
     for told in said(deepcode, "/go 'a b.txt'"), by_model:
-        assert told.count("Alpha.") == 1 and "SECRET" not in told
+        assert told.count("Alpha.") == told.count("Beta.") == 1 and "SECRET" not in told
 
 
 def test_a_command_replaces_a_built_in_skill(deepcode):

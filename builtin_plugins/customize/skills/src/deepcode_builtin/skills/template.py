@@ -16,7 +16,7 @@ _FENCE = re.compile(
 )
 _INLINE = re.compile(
     r"(?<![!-~])!`(?P<shell>[^`\n]+)`|`[^`\n]*`"
-    r"|(?<![!-~])@(?P<file>[^\s`，。；：、）]*[^\s`，。；：、）.,;:!?)])"
+    r"|(?<![!-~])@(?P<file>[^\s`，。；：、]+)"
 )
 # No number that goes on as a sum of money does, as in $1.50.
 _PLACEHOLDER = re.compile(

@@ -25,6 +25,7 @@ from deepcode_sdk import (
 )
 from deepcode_sdk.frontmatter import Document
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.mentions import mentions
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.text import reminder
 
@@ -195,18 +196,25 @@ class Use:
         message = text.format(name=self._entry.name, command=command, reason=result.text)
         raise DeepCodeError(message, "error")
 
-    async def _attach(self, name: str) -> str:
-        """What stands in the place of `@name`. A prompt's mentions of the project are left as they
-        are, to be attached as any that the user types."""
+    async def _attach(self, written: str) -> str:
+        """What stands in the place of a mention. In a prompt, those of the project's files
+        stay, to be attached as any that the user types."""
         ctx, permissions = self._ctx, self._ctx.get(Permissions)
-        bases = filter(None, [ctx.cwd, self._entry.folder])
-        paths = (Path(os.path.normpath(base / os.path.expanduser(name))) for base in bases)
-        path = next(filter(os.path.isfile, paths), None)
+
+        def located(name: str) -> Path | None:
+            bases = filter(None, [ctx.cwd, self._entry.folder])
+            paths = (Path(os.path.normpath(base / os.path.expanduser(name))) for base in bases)
+            return next(filter(os.path.isfile, paths), None)
+
+        found = mentions("@" + written.replace(" ", "\\ "), lambda name: bool(located(name)))
+        name = next((mention.name for mention in found if mention.exists), written)
+        path, rest = located(name), written[len(name) :]
         if path is None or len(self._attached) >= MAX_ATTACHMENTS or not permissions.readable(path):
-            return f"@{name}"
+            return f"@{written}"
         if self._mentions_follow and any(map(path.resolve().is_relative_to, permissions.folders())):
-            return f'@"{path}"' if " " in name or not (ctx.cwd / name).exists() else f"@{name}"
+            plain = " " not in name and (ctx.cwd / name).exists()
+            return f"@{written}" if plain else f'@"{path}"{rest}'
         if path not in self._attached:
             result = await ctx.call("Read", {"file_path": str(path)}, origin="skill")
             self._attached[path] = f"Contents of {path}:\n{result.text}"
-        return str(path)
+        return f"{path}{rest}"

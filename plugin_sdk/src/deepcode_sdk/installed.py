@@ -4,8 +4,6 @@ A lock file lists them, and each version has a folder that never changes. Nothin
 plugin's code.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys
@@ -47,7 +45,7 @@ LOCK_VERSION = 1
 MOUNTED = "plugins.mounted"
 """The key, in the session's layer of the settings, of the records for this run alone."""
 _NAME = r"[A-Za-z0-9][\w.+!-]{0,99}"
-_locks: dict[Path, tuple[list[int], list[Installed]]] = {}
+_locks: dict[Path, tuple[list[int], list["Installed"]]] = {}
 _marks: dict[Path, tuple[int, set[str]]] = {}
 
 
@@ -130,7 +128,7 @@ class PluginCommand(NamedTuple):
 
     name: str
     help: str
-    load: Callable[[], click.Command]
+    load: Callable[[], "click.Command"]
     in_session: bool = False
 
 

@@ -119,7 +119,7 @@ async def _entries(job: Job, name: str) -> dict[str, dict[str, Any]]:
 def _summary(
     market: str, entry: Mapping[str, Any], revoked: Mapping[str, str] | None
 ) -> dict[str, Any]:
-    version = entry.get("version", "")
+    version = entry.get("version") or ""
     if revoked is not None:
         releases = {file_name(r["url"]): r for r in entry["releases"] if r["sha256"] not in revoked}
         version = releases.get(index.best(releases), {}).get("version", "")
@@ -128,7 +128,7 @@ def _summary(
         "name": entry["name"],
         "marketplace": market,
         "version": str(version),
-        "description": str(entry.get("description", "")),
+        "description": str(entry.get("description") or ""),
         "keywords": " ".join(
             str(word) for words in lists if isinstance(words, list) for word in words
         ),

@@ -44,9 +44,9 @@ def inspect(folder: Path, name: str, entry: Mapping[str, Any]) -> Draft:
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(manifest, ensure_ascii=False, indent=2), "utf-8")
     name = str(manifest.get("name") or re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._"))
-    version = re.sub(r"[^A-Za-z0-9.+-]", "", str(manifest.get("version", ""))).strip(".+-")[:50]
+    version = re.sub(r"[^A-Za-z0-9.+-]", "", str(manifest.get("version") or "")).strip(".+-")[:50]
     _check_engine(name, manifest.get("engines"))
-    about = str(manifest.get("description", ""))
+    about = str(manifest.get("description") or "")
     return Draft(Installed(name or "bundle", version or "0", "bundle", about), folder)
 
 

@@ -71,6 +71,6 @@ async def _entry(job: Job, source: Source, pinned: Installed | None) -> Fetched:
     else:
         policy.check_source(job.settings, place)
         found = await _plain(job, place, commit)
-        found = found._replace(sha256=str(entry["source"].get("sha256", "")))
+        found = found._replace(sha256=str(entry["source"].get("sha256") or ""))
     manifest = {key: value for key, value in entry.items() if key not in _NOT_MANIFEST}
     return found._replace(name=source.at, manifest=manifest)

@@ -36,6 +36,8 @@ _ = translator(__file__)
 _SKIPPED = (".git", "__pycache__", ".DS_Store", "plugins.lock")
 _CACHES = (".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox")
 _SKIPPED_IN_PYTHON = (*_SKIPPED, *_CACHES, "dist")
+_METADATA = ("name", "kind", "distribution", "entry_point", "guards")
+_PINNED = (*_METADATA, "sha256", "signer", "issuer", "editable")
 
 
 class Outcome(NamedTuple):
@@ -165,18 +167,7 @@ def _check(job: Job, plugin: Installed, fetched: Fetched, pinned: Installed | No
     if plugin.kind == "python" and name in loaded.info and name not in loaded.guests:
         problem = _("The name {name} is taken by a plugin in DeepCode's own environment.")
         raise DeepCodeError(problem.format(name=name))
-    keys = (
-        "name",
-        "kind",
-        "sha256",
-        "distribution",
-        "entry_point",
-        "guards",
-        "editable",
-        "signer",
-        "issuer",
-    )
-    if pinned and any(getattr(pinned, key) != getattr(plugin, key) for key in keys):
+    if pinned and any(getattr(pinned, key) != getattr(plugin, key) for key in _PINNED):
         problem = _("{source} is no longer what the lock pins. See: deepcode plugin update {name}")
         raise DeepCodeError(problem.format(source=pinned.source, name=pinned.name))
 

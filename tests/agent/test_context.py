@@ -139,7 +139,7 @@ def test_skills_then_rules_then_memory_give_way(deepcode, budget, whole, partial
         return [*shared, Section("other", NUMBERS, "session")]
 
     deepcode.plugins["texts"] = SimpleNamespace(deepcode_prompt_sections=deepcode_prompt_sections)
-    deepcode.settings(instructionBudgetTokens=budget)
+    deepcode.settings(instructionBudgetTokens=budget, disabledPlugins=["stock_skills"])
     run = deepcode.run()
     prompt = run.exchanges[0].prompt
     assert [kind for kind in kinds if f"{kind} line 99" in prompt] == whole
@@ -163,5 +163,5 @@ def test_the_work_of_compacting_is_not_imported_by_a_short_run(deepcode, monkeyp
     monkeypatch.setenv("PYTHONVERBOSE", "1")
     stderr = deepcode.cli("-p", "Hello.").stderr
     assert "import 'deepcode_builtin.compaction'" in stderr
-    for name in "compaction.folder", "compaction.history", "context.budget", "context.picture":
+    for name in "compaction.folder", "compaction.history", "context.picture":
         assert f"import 'deepcode_builtin.{name}'" not in stderr

@@ -1,0 +1,146 @@
+"""The servers of a session and its children, and what they offer."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+from weakref import WeakSet
+
+from deepcode_builtin.mcp import editing, entries, names, offers, resources, sources
+from deepcode_builtin.mcp.server import Server
+from deepcode_sdk import Context, DeepCodeError, Tool
+from deepcode_sdk.components import Bundle
+from deepcode_sdk.credentials import Credentials
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.mcp import Exchange, McpServers, ServerState
+
+_ = translator(__file__)
+
+
+class _Present(NamedTuple):
+    """Always offered, so that the hooks can tell that there are servers."""
+
+    name: str = "mcp"
+
+
+def for_session(ctx: Context) -> McpServers:
+    return pool_of(ctx) if ctx.parent else Pool(ctx)
+
+
+def pool_of(ctx: Context) -> "Pool":
+    return cast(Pool, ctx.lineage[-1].get(McpServers))
+
+
+class Pool:
+    """The `McpServers`. Connections are background work of the root session, and end with it."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self.servers: dict[str, Server] = {}
+        self.children: WeakSet[Context] = WeakSet()
+        self._offers: dict[str, list[Any]] = {}
+        self._resource_tools = resources.tools(self)
+
+    def load(self, only: str = "") -> list[str]:
+        """Start the configured servers, or take in the entry of `only` as it is now. Returns what
+        is wrong with the files."""
+        found = sources.find(self._ctx.settings, self._ctx.registry.all(Bundle).values())
+        for name, configured in found.servers.items():
+            if name == only or not (only or name in self.servers):
+                self._put(configured)
+        if self.servers:
+            self._publish()
+        return found.problems
+
+    def states(self) -> list[ServerState]:
+        return [self._state(self.servers[name]) for name in sorted(self.servers)]
+
+    def add(self, name: str, server: Mapping[str, Any] | Exchange) -> None:
+        if not callable(server):
+            entries.parse(server)
+        if name not in self.servers or self.servers[name].configured.written != server:
+            self._put(sources.Configured(name, server, "session"))
+            self._publish()
+
+    async def ready(self, name: str = "") -> None:
+        servers = [self.named(name)] if name else self.servers.values()
+        await asyncio.gather(*(server.ready() for server in servers))
+
+    async def reconnect(self, name: str) -> ServerState:
+        server = self.named(name)
+        if server.status == "disabled":
+            raise DeepCodeError(server.problem)
+        # An entry in the project may have changed since it was trusted.
+        if server.configured.in_project or server.configured.scope == "session":
+            server.start()
+        else:
+            self.load(only=server.name)
+            if (
+                self.servers[server.name].status == "disabled"
+                or self.servers[server.name] is server
+            ):
+                self.servers[server.name].start()
+        await self.ready(server.name)
+        return self._state(self.servers[server.name])
+
+    async def enable(self, name: str, enabled: bool = True) -> None:
+        server, ctx = self.named(name), self._ctx
+        if server.configured.untrusted:
+            raise DeepCodeError(server.problem)
+        if server.configured.scope not in ("flag", "session"):
+            editing.switch(ctx.app, ctx.settings, server.name, enabled)
+        if not enabled:
+            await server.stop(_("It is turned off by {key}.").format(key="/mcp disable"))
+        elif server.status == "disabled":
+            server.start()
+            self._publish()
+
+    def log(self, name: str) -> list[str]:
+        lines, credentials = self.named(name).log, self._ctx.find(Credentials)
+        return [credentials.mask(line) if credentials else line for line in lines]
+
+    def named(self, name: str) -> Server:
+        """The model knows a server only by the label in its tools' names."""
+        labelled = (s for s in self.servers.values() if s.prefix == f"mcp__{name}__")
+        if server := self.servers.get(name) or next(labelled, None):
+            return server
+        problem = _("There is no MCP server {name}. There are: {known}")
+        raise DeepCodeError(problem.format(name=name, known=", ".join(self.servers) or "-"))
+
+    def tools(self, server: Server) -> list[Tool]:
+        return [item for item in self._offers.get(server.name, ()) if isinstance(item, Tool)]
+
+    def _put(self, configured: sources.Configured) -> None:
+        if old := self.servers.pop(configured.name, None):
+            self._ctx.background(old.stop())
+            self._offers.pop(old.name, None)
+        prefix = names.prefix(configured.name, [other.prefix for other in self.servers.values()])
+        server = self.servers[configured.name] = Server(
+            self._ctx, configured, prefix, self._changed
+        )
+        if not configured.off:
+            server.start()
+
+    def _changed(self, server: Server) -> None:
+        if self.servers.get(server.name) is not server:
+            return
+        items: list[Any] = []
+        if server.status == "connected":
+            items = [*offers.tools(server), *offers.commands(server)]
+            items += [resources.trigger(server)] if "resources" in server.listing else []
+        self._offers[server.name] = items
+        self._publish()
+
+    def _publish(self) -> None:
+        items = [
+            _Present(),
+            *(item for name in sorted(self._offers) for item in self._offers[name]),
+        ]
+        if any("resources" in server.listing for server in self.servers.values()):
+            items += self._resource_tools
+        for ctx in self._ctx, *self.children:
+            ctx.offer("mcp", items)
+
+    def _state(self, server: Server) -> ServerState:
+        configured, tools = server.configured, tuple(tool.name for tool in self.tools(server))
+        how = configured.scope, server.entry.transport, entries.target(configured.written)
+        return ServerState(server.name, server.status, *how, server.problem, tools)

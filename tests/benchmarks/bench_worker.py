@@ -15,7 +15,7 @@ from deepcode_sdk.installed import LOCK_VERSION, Installed, folder_of
 from deepcode_sdk.protocol import Delta
 from deepcode_sdk.testing import Harness
 
-ROUNDS = 21
+ROUNDS = 41
 SOURCE = '''
 from deepcode_sdk import hookimpl, tool
 
@@ -58,8 +58,10 @@ def start_up(deepcode, patch):
             subprocess.run(command, cwd=deepcode.project, check=True, **quiet)
             times[count].append(deepcode.api.log[-1].arrived - began)
     patch.delenv("DEEPCODE_HOME")
-    none, fifty = (statistics.median(seconds[1:]) * 1000 for seconds in times.values())
-    print(f"start-up: {none:.0f} ms, with 50 plugins {fifty:.0f} ms ({fifty / none - 1:+.1%})")
+    for label, pick in ("median", statistics.median), ("fastest", min):
+        none, fifty = (pick(seconds[1:]) * 1000 for seconds in times.values())
+        more = f"{fifty:.0f} ms ({fifty / none - 1:+.1%})"
+        print(f"start-up, {label}: {none:.0f} ms, with 50 plugins {more}")
 
 
 async def timed(action, repeats):

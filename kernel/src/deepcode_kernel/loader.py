@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from glob import glob
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType, MethodType
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -57,6 +58,18 @@ class _EntryPoint(NamedTuple):
         return self.metadata.stem.partition("-")[2]
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        """pluggy's careful look at every name of every module would cost each start 10 ms."""
+        if inspect.ismodule(plugin):
+            found = vars(plugin).get(name)
+            if not (
+                isinstance(found, FunctionType | MethodType) and hasattr(found, "deepcode_impl")
+            ):
+                return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 class Plugins:
     """Every installed plugin, and `extra` ones given as objects. Disabled ones are not imported."""
 
@@ -66,7 +79,7 @@ class Plugins:
         self.guests: dict[str, Guest] = {}
         self.info: dict[str, PluginInfo] = {}
         self.problems: list[str] = []
-        self._manager = pluggy.PluginManager(GROUP)
+        self._manager = _Manager(GROUP)
         self._manager.add_hookspecs(hookspecs)
         if search:
             self._discover(disabled)
@@ -141,12 +154,9 @@ class Plugins:
     def _check_hooks(self, plugin: object) -> None:
         """Refuse what pluggy would accept and then quietly not do."""
         for attribute in dir(plugin):
-            function = inspect.getattr_static(plugin, attribute, None)
-            if not inspect.isroutine(function):
-                continue
             options = self._manager.parse_hookimpl_opts(plugin, attribute)
             if options is None:
-                if attribute in hookspecs.RULES:
+                if attribute in hookspecs.RULES and callable(getattr(plugin, attribute)):
                     raise DeepCodeError(f"{attribute} lacks the @hookimpl decorator")
                 continue
             name = options.get("specname") or attribute

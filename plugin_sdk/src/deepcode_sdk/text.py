@@ -11,6 +11,7 @@ from deepcode_kernel.values import Display
 __all__ = [
     "clean",
     "estimate_tokens",
+    "gist",
     "new_uuid",
     "plain_text",
     "printable",
@@ -51,6 +52,12 @@ def plain_text(display: Display) -> str:
     padded = ([c + " " * (w - width(c)) for c, w in zip(row, widths, strict=False)] for row in rows)
     title = "" if display.kind == "code" else display.title
     return "\n".join(filter(None, [title, *("  ".join(r).rstrip() for r in padded), display.text]))
+
+
+def gist(text: str, limit: int) -> str:
+    """The start of a text on one line, in at most `limit` characters."""
+    line = " ".join(text.lstrip()[: 4 * limit].split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def estimate_tokens(text: str) -> int:

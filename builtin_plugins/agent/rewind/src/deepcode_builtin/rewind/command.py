@@ -12,7 +12,7 @@ from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.context_window import Compactor
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Draft
-from deepcode_sdk.text import clean
+from deepcode_sdk.text import clean, gist
 
 _ = translator(__file__)
 ACTIONS = ("both", "code", "conversation", "summarise-from", "summarise-to", "preview")
@@ -148,7 +148,7 @@ def _names(paths: Sequence[Path]) -> str:
 
 
 def _label(turn: Turn) -> str:
-    return _shortened(" ".join(turn.message.text.split()), LABEL_CHARACTERS) or _("(an image)")
+    return gist(turn.message.text, LABEL_CHARACTERS) or _("(an image)")
 
 
 def _shortened(text: str, limit: int) -> str:

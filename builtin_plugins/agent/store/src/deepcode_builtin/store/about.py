@@ -8,6 +8,7 @@ from typing import Any
 from deepcode_builtin.store import lines
 from deepcode_sdk import Context, Message
 from deepcode_sdk.git import branch
+from deepcode_sdk.text import gist
 
 KEY = "about"
 TITLE_CHARS, PREVIEW_CHARS = 100, 160
@@ -26,11 +27,6 @@ def follow(ctx: Context, message: Message) -> None:
         about["branch"], about["turns"] = branch(ctx.cwd) or "", about.get("turns", 0) + 1
         about["prompt"], about["answer"] = gist(message.text, PREVIEW_CHARS), ""
     ctx.log.remember(KEY, about)
-
-
-def gist(text: str, limit: int) -> str:
-    line = " ".join(text.lstrip()[: 4 * limit].split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def read(path: Path) -> dict[str, Any]:

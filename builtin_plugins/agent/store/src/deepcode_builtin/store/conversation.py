@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from deepcode_builtin.store.about import gist
 from deepcode_sdk import Message, ToolCall, from_plain
 from deepcode_sdk.sessions import Turn
+from deepcode_sdk.text import gist
 
 TURN_CHARS = 400
 _JUMPS = ("rewind", "teleport")

@@ -10,6 +10,7 @@ from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Saved
 from deepcode_sdk.storage import private_folder
+from deepcode_sdk.text import gist
 
 _ = translator(__file__)
 _MARK = " (fork)"
@@ -55,7 +56,7 @@ def offset_of(path: Path, before: str) -> int:
 
 
 def _marked(title: str) -> str:
-    return about.gist(title.removesuffix(_MARK), about.TITLE_CHARS - len(_MARK)) + _MARK
+    return gist(title.removesuffix(_MARK), about.TITLE_CHARS - len(_MARK)) + _MARK
 
 
 def _share(source: Path, target: Path) -> None:

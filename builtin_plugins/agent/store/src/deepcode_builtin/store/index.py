@@ -13,11 +13,10 @@ from itertools import islice
 from pathlib import Path
 
 from deepcode_builtin.store import conversation, lines
-from deepcode_builtin.store.about import gist
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Match, Saved
-from deepcode_sdk.text import clean
+from deepcode_sdk.text import clean, gist
 
 _ = translator(__file__)
 NAME = "search-1.sqlite"

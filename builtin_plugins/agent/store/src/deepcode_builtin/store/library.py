@@ -15,7 +15,7 @@ from deepcode_sdk import Context, DeepCodeError, Store, to_plain
 from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Log, Match, Saved, Turn
-from deepcode_sdk.text import new_uuid
+from deepcode_sdk.text import gist, new_uuid
 
 _ = translator(__file__)
 _YEAR_5000 = 96e9
@@ -98,7 +98,7 @@ class Library:
         return listing.described(new)
 
     def rename(self, session: Saved, title: str) -> None:
-        if not (title := about.gist(title, about.TITLE_CHARS)):
+        if not (title := gist(title, about.TITLE_CHARS)):
             raise DeepCodeError(_("A title cannot be empty."))
         if session.id == self._ctx.session_id:
             log = self._ctx.log

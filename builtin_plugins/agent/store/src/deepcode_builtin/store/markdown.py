@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from deepcode_builtin.store import conversation
-from deepcode_builtin.store.about import gist
 from deepcode_sdk import Message, ToolCall
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Saved, Turn
+from deepcode_sdk.text import gist
 
 _ = translator(__file__)
 SHOWN_LINES, SHOWN_CHARS = 20, 2_000

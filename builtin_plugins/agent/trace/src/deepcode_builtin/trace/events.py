@@ -7,6 +7,7 @@ from typing import Any
 
 from deepcode_sdk import Context, Tool, Usage, from_plain
 from deepcode_sdk.sessions import Saved, Sessions
+from deepcode_sdk.text import gist
 
 Event = dict[str, Any]
 TEXT_CHARS = 300
@@ -115,5 +116,4 @@ class _Reader:
 
 
 def _line(text: object) -> str:
-    line = " ".join(str(text)[: 4 * TEXT_CHARS].split())
-    return line if len(line) <= TEXT_CHARS else f"{line[: TEXT_CHARS - 1]}…"
+    return gist(str(text), TEXT_CHARS)

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from deepcode_sdk.text import printable
+from deepcode_sdk.text import gist, printable
 
 # JSON allows these bare, but a reader that splits on them would see a broken line.
 _LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
@@ -26,7 +26,7 @@ def warn(text: str) -> None:
 
 
 def trace(text: str) -> None:
-    print(printable(" ".join(text.split()))[:300], file=sys.stderr, flush=True)
+    print(printable(gist(text, 300)), file=sys.stderr, flush=True)
 
 
 def discard() -> None:

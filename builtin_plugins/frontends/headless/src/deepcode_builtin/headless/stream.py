@@ -6,11 +6,13 @@ from typing import Any
 
 from deepcode_builtin.headless.tally import usage_shape
 from deepcode_sdk import Agent, Context, Message, Skill, SlashCommand, ToolCall, Usage, __version__
+from deepcode_sdk.mcp import McpServers
 from deepcode_sdk.models import Models
 from deepcode_sdk.protocol import Appended, CallFinished, Event, Rebased, Requested, Retrying
 
 
 def init_line(ctx: Context) -> dict[str, Any]:
+    servers = found.states() if (found := ctx.find(McpServers)) else ()
     plugins = ctx.app.plugins.info.values()
     return {
         "type": "system",
@@ -19,7 +21,7 @@ def init_line(ctx: Context) -> dict[str, Any]:
         "model": ctx.get(Models).choose().model.id,
         "permissionMode": ctx.settings["permissions.defaultMode"],
         "tools": list(ctx.tools),
-        "mcp_servers": [],
+        "mcp_servers": [{"name": server.name, "status": server.status} for server in servers],
         "slash_commands": list(ctx.registry.all(SlashCommand)),
         "skills": list(ctx.registry.all(Skill)),
         "agents": list(ctx.registry.all(Agent)),

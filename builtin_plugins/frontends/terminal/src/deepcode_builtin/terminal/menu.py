@@ -46,7 +46,8 @@ class Menu:
             self._show(_commands(ctx, word[1:]), 0)
             self.kind = "command"
             return None
-        for trigger in sorted(ctx.registry.all(Trigger).values(), key=lambda t: t.leading):
+        triggers = ctx.registry.all(Trigger).values()
+        for trigger in sorted(triggers, key=lambda t: (t.leading, -len(t.name))):
             typed = before if trigger.leading else _from_sign(word, trigger.name)
             if trigger.complete and typed.startswith(trigger.name) and len(typed) < MAX_WORD:
                 self._show(old, len(before) - len(typed))  # an empty moment would flicker

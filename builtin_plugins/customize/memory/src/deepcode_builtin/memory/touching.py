@@ -7,6 +7,7 @@ from pathlib import Path
 from deepcode_builtin.memory import places
 from deepcode_sdk import Call, Context
 from deepcode_sdk.files import VERSION_CONTROL
+from deepcode_sdk.worktrees import copies, workspace
 
 MAX_WORDS = 100
 # What a dependency's authors wrote is not the user's instruction.
@@ -16,8 +17,9 @@ _SEPARATORS = str.maketrans(dict.fromkeys(";|&<>()=", " "))
 
 def notice(ctx: Context, call: Call) -> None:
     known = list(ctx.log.recall(places.TOUCHED, ()))
-    files = [file for file in _files(ctx, call) if file.is_relative_to(ctx.project)]
-    entered = {*(file.parent for file in files), ctx.cwd}
+    named = (_original(ctx, file) for file in _files(ctx, call))
+    files = [file for file in named if file.is_relative_to(ctx.project)]
+    entered = {*(file.parent for file in files), _original(ctx, ctx.cwd)}
     folders = (folder for each in sorted(entered) for folder in _way_to(ctx.project, each))
     touched = known + [
         str(folder)
@@ -38,6 +40,12 @@ def notice(ctx: Context, call: Call) -> None:
     if touched != known:
         ctx.log.remember(places.TOUCHED, touched)
         ctx.offer("memory", ())  # has the sections collected again before the next step
+
+
+def _original(ctx: Context, path: Path) -> Path:
+    """A worktree has the project's instructions, which must not be told a second time."""
+    copy = next(filter(path.is_relative_to, [*map(Path, copies(ctx)), workspace(ctx)]), None)
+    return ctx.project / path.relative_to(copy) if copy else path
 
 
 def _files(ctx: Context, call: Call) -> Iterator[Path]:

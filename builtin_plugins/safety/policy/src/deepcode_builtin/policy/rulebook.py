@@ -14,6 +14,7 @@ from deepcode_sdk import Call, Context, Effect, Layer, Mode, Settings, Tool
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, current_mode
 from deepcode_sdk.protocol import Event, TurnEnded
+from deepcode_sdk.worktrees import COPIES, CURRENT, copies, workspace
 
 _ = translator(__file__)
 DECISIONS = ("deny", "ask", "allow")
@@ -28,9 +29,11 @@ def rulebook(ctx: Context) -> "Rulebook":
 
 
 class Written:
-    """The rules and folders that one set of settings gives."""
+    """The rules and folders that one set of settings gives, to a session that works in `place`:
+    the project, or its copy in a worktree. `copies` are all those of the session and its children.
+    """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, place: str, copies: Sequence[str]) -> None:
         self.settings, self.problems = settings, list[str]()
         self.rules = {decision: list(self._read(decision)) for decision in DECISIONS}
         self.folders = [str(settings.project)]
@@ -42,12 +45,27 @@ class Written:
                 self.problems.append(
                     _("The working folder {path} does not exist.").format(path=name)
                 )
+        self.named, self._copies = self.folders, list(dict.fromkeys([place, *copies]))
+        self.working = [place, *self.named[1:]]
+        self.folders = list(dict.fromkeys([*self.working, *copies]))
         home = os.path.realpath(settings.home)
         self.own = [
             home,
             *(os.path.realpath(layer.path) for layer in settings.layers if layer.path),
         ]
         self.keys = paths.key_folders(home)
+
+    def in_copies(self, found: Sequence[paths.Patterns], strict: bool) -> list[paths.Patterns]:
+        """What holds for a path in the project holds for its copies. In a worktree, only what is
+        `strict` still holds for the original."""
+        project, moved = self.named[0], list[paths.Patterns]()
+        for p in found:
+            if self._copies == [project] or not paths.within(p.folder, project):
+                moved.append(p)
+                continue
+            places = dict.fromkeys([project, *self._copies] if strict else self._copies)
+            moved += [paths.Patterns(f + p.folder[len(project) :], p.lines, p.rule) for f in places]
+        return moved
 
     def _read(self, decision: str) -> Iterator[Rule]:
         for items, layer in self.settings.sources(f"permissions.{decision}"):
@@ -76,6 +94,7 @@ class Rulebook:
         self._ctx = ctx
         self._parent: Rulebook | None = rulebook(ctx.parent) if ctx.parent else None
         self._written: Written | None = None
+        self._trees: object = None
         self._granted: dict[Rule, str] = {}
         self._patterns: dict[tuple[Rule, bool], list[paths.Patterns]] = {}
         self._ignored: list[paths.Patterns] = []
@@ -95,8 +114,11 @@ class Rulebook:
 
     @property
     def written(self) -> Written:
-        if self._written is None or self._written.settings is not self._ctx.settings:
-            self._written, self._patterns = Written(self._ctx.settings), {}
+        ctx = self._ctx
+        trees = ctx.log.recall(CURRENT), ctx.log.recall(COPIES)
+        if not self._written or self._written.settings is not ctx.settings or trees != self._trees:
+            self._written = Written(ctx.settings, str(workspace(ctx)), copies(ctx))
+            self._patterns, self._trees = {}, trees
             self.look_again()
             for problem in self._written.problems:
                 self._ctx.notify(problem, "warning")
@@ -118,9 +140,10 @@ class Rulebook:
         del self._granted[rule]
 
     def patterns(self, rule: Rule, strict: bool) -> list[paths.Patterns]:
-        folders = self.written.folders
+        written = self.written
         if (rule, strict) not in self._patterns:
-            self._patterns[rule, strict] = paths.rule_patterns(rule, folders, strict)
+            found = paths.rule_patterns(rule, written.named, strict)
+            self._patterns[rule, strict] = written.in_copies(found, strict)
         return self._patterns[rule, strict]
 
     def look_again(self) -> None:
@@ -131,7 +154,8 @@ class Rulebook:
         """The patterns of `.deepcodeignore`."""
         written = self.written
         if time.monotonic() - self._looked >= _FRESH_SECONDS:
-            self._ignored, self._real = paths.ignore_patterns(written.folders), {}
+            self._ignored = written.in_copies(paths.ignore_patterns(written.named), True)
+            self._real = {}
             hiding = [r for r in (*self.rules("deny"), *self.rules("ask")) if r.tool == "Read"]
             self._hiding = [p for r in hiding if r.is_path for p in self.patterns(r, True)]
             self._hiding += self._ignored
@@ -173,7 +197,8 @@ class Rulebook:
         if act.target:
             written = self.written
             path = paths.ends(act.target, kind != "delete")[1]
-            base = max((f for f in written.folders if paths.within(path, f)), key=len, default="")
+            folders = [*written.folders, written.named[0]] if kind == "read" else written.folders
+            base = max((f for f in folders if paths.within(path, f)), key=len, default="")
             keys = (k for k in written.keys if len(k) > len(base) and paths.within(path, k))
             inside = (bool(base) and not any(keys)) or (kind == "read" and self._is_scratch(path))
         return f"{kind}-{'in' if inside else 'out'}-cwd"
@@ -239,7 +264,7 @@ class Rulebook:
         return self._parent is None or self._parent.readable(path)
 
     def folders(self) -> list[Path]:
-        return [Path(folder) for folder in self.written.folders]
+        return [Path(folder) for folder in self.written.working]
 
     def denied_paths(self, access: Literal["read", "write"]) -> list[str]:
         tools = ("Read",) if access == "read" else ("Read", "Edit")

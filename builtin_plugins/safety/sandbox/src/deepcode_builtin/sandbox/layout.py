@@ -12,6 +12,7 @@ from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.sandbox import Profile
+from deepcode_sdk.worktrees import workspace
 
 _ = translator(__file__)
 
@@ -74,9 +75,10 @@ def for_session(ctx: Context, cache: Path) -> Layout:
     worktrees = [f"{folder}/{name}/worktrees" for folder in folders for name in _AGENT_FILES[:2]]
     scratch = [p for p in ctx.lineage[-1].log.recall(OWN_TMP_FOLDERS, []) if not os.path.islink(p)]
     more = direct([*worktrees, *_listed(ctx, "allowWrite")])
+    main = [] if ctx.project in folders else [ctx.project]  # a worktree's links lead there
     granted = rules("write", [*folders, *repositories, *scratch, *more])
-    granted += rules("reveal", [*folders, *direct(_listed(ctx, "allowRead"))])
-    guarded = _guarded(folders, repositories)
+    granted += rules("reveal", [*folders, *main, *direct(_listed(ctx, "allowRead"))])
+    guarded = [*_guarded(folders, repositories), *main]
     return Layout(
         [*_restricted(ctx, granted, guarded), *rules("write", [cache])],
         _sockets(ctx),
@@ -122,7 +124,10 @@ def _guarded(folders: Sequence[Path], repositories: Sequence[Path]) -> list[Path
 
 
 def _listed(ctx: Context, key: str) -> Iterator[str]:
-    return expand(entries(ctx, f"filesystem.{key}"), ctx.project)
+    """In a worktree, a relative path is allowed in the copy, and denied in the original too."""
+    listed, here = entries(ctx, f"filesystem.{key}"), workspace(ctx)
+    for folder in dict.fromkeys([here, ctx.project] if key.startswith("deny") else [here]):
+        yield from expand(listed, folder)
 
 
 def _ruled_out(ctx: Context, access: Literal["read", "write"]) -> list[str]:

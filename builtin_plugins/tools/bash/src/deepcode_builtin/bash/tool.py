@@ -11,6 +11,7 @@ from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sandbox import Sandbox
 from deepcode_sdk.shell import Command, Finished, Shell, script
+from deepcode_sdk.worktrees import workspace
 
 _ = translator(__file__)
 
@@ -79,9 +80,9 @@ async def run(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
 def _directory(ctx: Context) -> Path:
     if os.path.isdir(cwd := ctx.cwd):
         return cwd
-    ctx.cwd = ctx.project
+    ctx.cwd = workspace(ctx)
     raise ToolError(
-        f"Not run: the directory {cwd} no longer exists. It is now {ctx.project}. "
+        f"Not run: the directory {cwd} no longer exists. It is now {ctx.cwd}. "
         "Check the command's relative paths and send it again."
     )
 

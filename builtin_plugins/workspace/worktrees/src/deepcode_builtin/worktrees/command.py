@@ -1,0 +1,53 @@
+"""The user's ways in and out: `--worktree`, `/worktree`, and closing or resuming a session."""
+
+from deepcode_builtin.worktrees import RESUME
+from deepcode_builtin.worktrees.furnishing import HOLDER
+from deepcode_builtin.worktrees.git import repository
+from deepcode_builtin.worktrees.service import put_away
+from deepcode_builtin.worktrees.trees import Tree
+from deepcode_sdk import Context, DeepCodeError, Display
+from deepcode_sdk.git import branch
+from deepcode_sdk.i18n import translator
+from deepcode_sdk.worktrees import CURRENT, Worktrees
+
+_ = translator(__file__)
+
+
+async def at_start(ctx: Context) -> None:
+    earlier = (ctx.log.recall(CURRENT) or {}).get("name") or ctx.log.recall(RESUME)
+    name = ctx.settings.options.get("worktree") or earlier or ""
+    ctx.notify(await ctx.get(Worktrees).enter(name))
+
+
+async def at_end(ctx: Context) -> None:
+    name = ctx.log.recall(CURRENT)["name"]
+    left = await ctx.get(Worktrees).leave()
+    ctx.log.remember(RESUME, name)
+    if left.path:
+        ctx.lineage[-1].notify(left.text)
+
+
+async def run(ctx: Context, arguments: str) -> Display | str:
+    match arguments.split():
+        case [] | ["list"]:
+            return _listing(ctx)
+        case ["exit"]:
+            return (await ctx.get(Worktrees).leave()).text
+        case ["remove", name] if name == (ctx.log.recall(CURRENT) or {}).get("name"):
+            return (await ctx.get(Worktrees).leave(keep=False)).text
+        case ["remove", name]:
+            if (tree := Tree(await repository(ctx), name)).git is None:
+                raise DeepCodeError(_("There is no worktree {name}.").format(name=name))
+            return (await put_away(tree, keep=False)).text
+        case [name] if name != "remove":
+            return await ctx.get(Worktrees).enter("" if name == "new" else name)
+    raise DeepCodeError(_("Usage: /worktree [NAME | new | exit | remove NAME]"))
+
+
+def _listing(ctx: Context) -> Display | str:
+    here = (ctx.log.recall(CURRENT) or {}).get("name")
+    folders = sorted(marker.parent for marker in (ctx.project / HOLDER).glob("*/.git"))
+    rows = [(f.name + " *" * (f.name == here), branch(f) or "", str(f)) for f in folders]
+    if not rows:
+        return _("There are no worktrees. To start one: /worktree NAME")
+    return Display("table", rows=((_("Name"), _("Branch"), _("Folder")), *rows))

@@ -102,6 +102,14 @@ def test_output_is_decoded_line_by_line_and_cleaned(bash, deepcode):
     assert live.startswith("世\n你好\n")
 
 
+def test_the_key_is_masked_in_live_output_and_in_the_log(bash, deepcode):
+    deepcode.write("halves", f"{KEY[:9]}\n{KEY[9:]}\n")
+    result = bash("seq 9000; tr -d '\\n' <halves")
+    live = "".join(event.text for event in deepcode.events if isinstance(event, CallOutput))
+    for text in result.text, live, log_of(result).read_text():
+        assert KEY not in text and "hidden by DeepCode" in text
+
+
 def test_the_key_is_gone_under_any_name(bash, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     text = bash("env").text

@@ -1,8 +1,10 @@
 """Keeps a process's output within bounds, and turns it into text."""
 
+import asyncio
 import codecs
 import os
-from collections.abc import Callable
+import string
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +13,31 @@ from deepcode_sdk.storage import private_folder
 
 _CODE_PAGES = {"zh_TW": "big5", "zh_HK": "big5hkscs", "zh": "gb18030", "ja": "cp932", "ko": "cp949"}
 _CONTINUATION = bytes(range(0x80, 0xC0))
+_CHUNK_BYTES = 1 << 20
+_IN_A_KEY = f"{string.ascii_letters}{string.digits}_.~+/=-".encode()
+_LONGEST_KEY = 4096
+_HOLD_SECONDS = 0.1
+
+
+async def chunks(
+    stream: asyncio.StreamReader, mask: Callable[[str], str] | None
+) -> AsyncIterator[bytes]:
+    """A stream's bytes. With a `mask`, a last word waits a moment, as it may be half of a key."""
+    held, ended = b"", False
+    while not ended:
+        try:
+            async with asyncio.timeout(_HOLD_SECONDS if held else None):
+                data = await stream.read(_CHUNK_BYTES)
+        except TimeoutError:
+            data, held = held, b""
+        else:
+            ended, data = not data, held + data
+            if mask:
+                data = mask(data.decode("latin-1")).encode("latin-1", "replace")
+            cut = max(len(data.rstrip(_IN_A_KEY)), len(data) - _LONGEST_KEY)
+            data, held = (data[:cut], data[cut:]) if mask and not ended else (data, b"")
+        if data:
+            yield data
 
 
 def decode(data: bytes) -> str:

@@ -1,22 +1,22 @@
 """The `Shell` service."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Literal
 
 from deepcode_builtin.shell.environment import environment
-from deepcode_builtin.shell.output import Live, Output
+from deepcode_builtin.shell.output import Live, Output, chunks
 from deepcode_builtin.shell.process import Child
 from deepcode_builtin.shell.watchdog import Watchdog
 from deepcode_sdk import Context, DeepCodeError
+from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.shell import Command, Finished
 
 DRAIN_ROUNDS, DRAIN_SECONDS = 10, 0.02
 LIVE_SECONDS = 0.1
 EOF_SECONDS = 0.2
 _GROUP_POLL_SECONDS = 1
-_CHUNK_BYTES = 1 << 20
 
 
 class Runner:
@@ -64,7 +64,12 @@ class Runner:
         child.stdin.close()
         out, err = Output(limit, log, self._ctx.settings["shell.maxLogBytes"]), Output(limit)
         live = Live(on_output) if on_output else None
-        readers = [self._read(child, child.stdout, out, live), self._read(child, child.stderr, err)]
+        # What is shown or stored must not hold our keys. Other callers may be fetching one.
+        secrets = self._ctx.find(Credentials) if live or log else None
+        readers = [
+            self._read(child, chunks(child.stdout, secrets.mask if secrets else None), out, live),
+            self._read(child, chunks(child.stderr, None), err),
+        ]
         stopped: Literal["", "timeout", "cancelled"] = ""
         try:
             async with asyncio.timeout(timeout):
@@ -101,13 +106,13 @@ class Runner:
             watchdog.close()
 
     def _read(
-        self, child: Child, stream: asyncio.StreamReader, output: Output, live: Live | None = None
+        self, child: Child, stream: AsyncIterator[bytes], output: Output, live: Live | None = None
     ) -> asyncio.Task[None]:
         """Read to the end, however late: a lingering process would die of a closed pipe."""
 
         async def read() -> None:
             try:
-                while data := await stream.read(_CHUNK_BYTES):
+                async for data in stream:
                     output.add(data)
                     if live:
                         live.add(data)

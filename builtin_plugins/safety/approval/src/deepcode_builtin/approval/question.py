@@ -165,14 +165,16 @@ class UserApprover:
 
 
 def _label(name: str) -> str:
-    risks = {
+    """An effect keeps its name, which works in the rule lists."""
+    words = {
+        "unknown": _("not known in advance (unknown)"),
         "install": _("installs packages"),
         "download": _("downloads"),
         "dev-server": _("starts a server"),
         "destructive": _("destructive"),
         "unsandboxed": _("runs outside the sandbox"),
     }
-    return risks.get(name, name)
+    return words.get(name, name)
 
 
 def _as_json(arguments: Mapping[str, Any]) -> str:

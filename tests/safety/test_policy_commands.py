@@ -189,3 +189,20 @@ def test_bash_agrees_that_an_allowed_line_runs_nothing_else(judge, deepcode):
             assert sorted(deepcode.project.iterdir()) == before
 
     check()
+
+
+def test_a_variable_does_not_hide_the_deletion_of_everything(judge):
+    verdict = judge("--mode", "bypassPermissions")
+    for command in [
+        *('d=$PWD; rm -rf "$d"', "d=~ && rm -rf $d/", 'export D="$HOME"; rm -r "${D:?}"'),
+        *('rm -rf "$never_set"/*', 'rm -rf "$never_set/"', "cd $never_set && rm -rf *"),
+        *('rm -rf "$(git rev-parse --show-toplevel)"', 'rm -rf "$(dirname "$PWD")"'),
+        *('a=.; b="$a/.."; rm -rf "$b"', 'r=$(cd src/.. && pwd); rm -rf "$r"'),
+    ]:
+        assert "would delete all" in verdict(command).reason, command
+    for command in [
+        *('d=build; rm -rf "$d"', 't=$(mktemp -d); cd "$t" && ls; rm -rf "$t"/* "$t"'),
+        *('rm -rf "$TMPDIR/x"', "rm -rf $(find . -name __pycache__)", 'rm -rf "$never_set"'),
+        *('ls | while read f; do rm -r "$f/x"; done', 'source vars; rm -rf "$OUT"/*'),
+    ]:
+        assert verdict(command).decision == "allow", command

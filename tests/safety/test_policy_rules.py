@@ -107,10 +107,14 @@ def test_a_hidden_file_is_hidden_from_every_reader(judge, deepcode, how):
             "find . -exec cat {} +",
         ),
         *("rg --hidden T", "sed -n p conf/../link", "echo x >> link"),
+        *('f=conf/.env; cat "$f"', "cat $(echo link)", "less link", "dd if=conf/.env"),
+        *("python3 -c \"print(open('link').read())\"", "node <<E\nfs.readFileSync('link')\nE"),
     ]:
         assert verdict(command).decision == "deny", command
     for command in "ls -a conf", "grep .env .env.example", "grep -r --include=*.py T .":
         assert verdict(command).decision == "allow", command
+    assert verdict('f=a.txt; cat "$f"; python app.py --env link').decision == "allow"
+    assert verdict("cat $(ls -A conf | head -1)").decision == verdict("$c link").decision == "ask"
     rules = verdict.ctx.get(Permissions)
     assert not rules.readable(deepcode.path("link"))
     assert rules.denied_paths("read") == [f"{deepcode.project}/**/.env"] * (how == "rule")

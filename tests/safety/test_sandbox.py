@@ -372,6 +372,39 @@ def test_deny_rules_reach_scripts(strong, deepcode):
     assert "hunter2" not in strong("sh run.sh") and not deepcode.path("locked.txt").read_text()
 
 
+def test_what_the_sandbox_hides_is_no_reason_to_ask(strong, deepcode):
+    strong.configure({"deny": ["Read(.env)"]})
+    deepcode.write(".env", "hunter2")
+    told = strong("$(which cat) .env; cat $(ls -A | head); echo ran")
+    assert "\nran" in told and "hunter2" not in told
+
+
+def test_a_denied_build_folder_is_open_to_the_build_and_not_to_a_search(strong, deepcode):
+    strong.configure({"deny": ["Read(dist/**)", "Read(.env)"]})
+    deepcode.write(".env", "hunter2")
+    deepcode.write("dist/a", "hunter2")
+    deepcode.write("make.sh", "echo >dist/b && echo built")
+    assert "would reach" in strong("grep -r hunter .") and strong("sh make.sh") == "built"
+    found = strong("grep -r --exclude-dir=dist hunter .")
+    assert "hunter2" not in found and "would reach" not in found
+
+
+def test_deny_rules_reach_scripts_in_a_folder_named_like_a_glob(strong, deepcode):
+    strong.configure({"deny": ["Read(.env)"], "additionalDirectories": ["../[x]"]})
+    deepcode.write("../[x]/.env", "hunter2")
+    deepcode.write("run.sh", "cat ../?x?/.env; echo ran")
+    told = strong("sh run.sh")
+    assert "ran" in told and "hunter2" not in told
+
+
+def test_a_headless_run_tells_the_user_how_to_allow_a_host(strong, deepcode, site):
+    fetch = call("Bash", command=f"{PROXIED} localhost:{site}")
+    run = deepcode.run(fetch, flags=BYPASS)
+    (notice,) = [n.text for n in run.of(Notice) if "--settings" in n.text]
+    flag = ("--settings", notice.split("'")[1])
+    assert deepcode.run(fetch, flags=(*BYPASS, *flag)).told == ["from the host"]
+
+
 async def test_a_profile_gives_only_what_it_lists(box, deepcode, site, names, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "hunter2")
     for name in "~/notes", "source":

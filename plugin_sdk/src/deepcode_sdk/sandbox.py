@@ -6,7 +6,12 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from deepcode_sdk.shell import Command, Finished
 
-__all__ = ["Enclosed", "Placement", "Profile", "Sandbox", "Strength"]
+__all__ = ["BUILD_FOLDERS", "Enclosed", "Placement", "Profile", "Sandbox", "Strength"]
+
+BUILD_FOLDERS = frozenset(
+    (".venv", "venv", "node_modules", "__pycache__", "target", "build", "dist")
+)
+"""Keeping the model out of these is no wish to keep the build out: the sandbox leaves them open."""
 
 Strength = Literal["strong", "weak", "none"]
 Placement = Literal["strong", "weak", "none", "excluded", "escape"]

@@ -12,7 +12,7 @@ from deepcode_builtin.policy.rules import Rule, parse_rule, split_rules
 from deepcode_sdk import Call, Context, DeepCodeError, Verdict
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import EFFECTS, Reviewer
-from deepcode_sdk.sandbox import Sandbox
+from deepcode_sdk.sandbox import BUILD_FOLDERS, Sandbox
 
 _ = translator(__file__)
 _CORE_TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob")
@@ -70,7 +70,7 @@ class RulePolicy:
                 return Verdict("deny", f"{rule.source} keeps that file from you.")
         reached = self._reached(denies, parts)
         if reached and reached[2].kind == "read" and await self._is_confined(call):
-            reached = None  # the sandbox hides the file, so the search may go on
+            reached = self._reached(denies, parts, built=True)  # the sandbox hides the others
         if reached := reached or self._reached([], parts, book.ignored()):
             advice = "Use the Grep tool, which skips it, or leave it out."
             reason = f"It would reach {reached[1]}, which {_cited(reached[0])} denies."
@@ -87,12 +87,24 @@ class RulePolicy:
         if asked := self._caught(asks, call, parts) or self._reached(asks, parts):
             text = _("The rule {rule} asks about {what}.")
             return Verdict("ask", text.format(rule=_cited(asked[0]), what=asked[1]))
-        if any(part.opaque for part in parts):
-            for rule in (*denies, *asks):
-                if rule.is_path or rule.tool in EFFECTS or book.on_commands(rule, call):
-                    text = _("The command is too involved to check against the rule {rule}.")
-                    return Verdict("ask", text.format(rule=_cited(rule)))
+        if rule := await self._uncheckable(call, parts):
+            text = _("The command is too involved to check against the rule {rule}.")
+            return Verdict("ask", text.format(rule=_cited(rule)))
         return self._special_path(parts, mode.otherwise == "allow")
+
+    async def _uncheckable(self, call: Call, parts: Sequence[Part]) -> Rule | None:
+        """A rule that the call might break unseen."""
+        book, opaque = self._book, any(part.opaque for part in parts)
+        if not opaque and not any(Act("read") in part.acts for part in parts if part.guess):
+            return None
+        denies, confined = book.rules("deny"), await self._is_confined(call)
+        for rule in (*denies, *book.rules("ask")):
+            if rule.is_path and rule.tool == "Read":
+                if not (confined and rule in denies):  # the sandbox hides those files
+                    return rule
+            elif opaque and (rule.is_path or rule.tool in EFFECTS or book.on_commands(rule, call)):
+                return rule
+        return next((patterns.rule for patterns in book.ignored()), None)
 
     def _special_path(self, parts: Sequence[Part], bypass: bool) -> Verdict | None:
         acts = [a for p in parts for a in p.acts if a.kind in ("write", "delete") and a.target]
@@ -150,15 +162,22 @@ class RulePolicy:
         return next(caught, None)
 
     def _reached(
-        self, rules: Sequence[Rule], parts: Sequence[Part], more: Sequence[paths.Patterns] = ()
+        self,
+        rules: Sequence[Rule],
+        parts: Sequence[Part],
+        more: Sequence[paths.Patterns] = (),
+        built: bool = False,
     ) -> tuple[Rule, str, Act] | None:
-        """A file that the rules cover, below a folder that a command goes through."""
-        book = self._book
+        """A file that the rules cover, below a folder that a command goes through. With
+        `built`, only one in a build folder."""
+        book, project = self._book, f"{self._ctx.project}/"
         deep = [act for part in parts for act in part.acts if act.below and act.target]
         for act in sorted(deep, key=lambda act: act.kind == "read"):
             patterns = [p for rule in rules if rule.is_path for p in book.patterns(rule, True)]
             patterns = [p for p in (*patterns, *more) if binds(p.rule, act)]
             for file in paths.files_below(act.target, act.below) if patterns and act.below else ():
+                if built and BUILD_FOLDERS.isdisjoint(file.removeprefix(project).split("/")):
+                    continue
                 if rule := book.covering(patterns, file):
                     return rule, os.path.normpath(file), act
         return None

@@ -22,6 +22,7 @@ class Part(NamedTuple):
     Allow rules see its `spellings`; deny and ask rules its `disguises` too. A `shadow` is run by
     another part, whose approval covers it. An `opaque` part may hide any command. One that is
     `exact` is not approved by a rule with a wildcard. `prefix` is the rule to offer for it.
+    A `guess` is a shadow that has the likely values in place of variables.
     """
 
     text: str
@@ -33,6 +34,7 @@ class Part(NamedTuple):
     exact: bool = False
     shadow: bool = False
     opaque: bool = False
+    guess: bool = False
 
 
 UNKNOWN = Act("unknown")

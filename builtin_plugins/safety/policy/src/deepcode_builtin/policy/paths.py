@@ -1,5 +1,6 @@
 """Matches paths against gitignore patterns, and knows the ones that need special care."""
 
+import glob
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +52,7 @@ class Patterns:
     def globs(self) -> Iterator[str]:
         for line in self.lines:
             anywhere = "" if "/" in line.rstrip("/") else "**/"
-            yield os.path.join(self.folder, anywhere + line.strip("/"))
+            yield os.path.join(glob.escape(self.folder), anywhere + line.strip("/"))
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,9 @@
 """Decides which hosts confined processes may reach, and asks the user about a new one."""
 
 import asyncio
+import json
 import re
+import shlex
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -99,8 +101,17 @@ class SessionHosts(Hosts):
             if subject in self._asking:
                 await asyncio.wait([self._asking[subject]])
         if (answer := self.answers().get(subject)) is None:
+            self._tell_the_way_out(subject)
             return "it is not allowed. The user can add it to sandbox.network.allowedDomains"
         return "" if answer else "the user refused it"
+
+    def _tell_the_way_out(self, subject: str) -> None:
+        way = f"/sandbox allow {_entry(subject)}"
+        if not self._ctx.interactive:
+            setting = {"sandbox": {"network": {"allowedDomains": [_entry(subject)]}}}
+            way = f"--settings {shlex.quote(json.dumps(setting, separators=(',', ':')))}"
+        text = _("The sandbox kept a command from {host}. To allow it: {way} (* allows every host)")
+        self._ctx.notify(text.format(host=subject, way=way), "warning")
 
     async def _ask(self, subject: str) -> None:
         ctx = self._ctx
@@ -118,7 +129,10 @@ class SessionHosts(Hosts):
         ctx.log.remember(_ANSWERS, self.answers() | {subject: choice in ("session", "always")})
         if choice == "always":
             try:
-                entry = f"[{subject}]" if subject.count(":") > 1 else subject
-                add_to_setting(ctx, "sandbox.network.allowedDomains", [entry])
+                add_to_setting(ctx, "sandbox.network.allowedDomains", [_entry(subject)])
             except DeepCodeError as error:
                 ctx.notify(str(error), "warning")
+
+
+def _entry(subject: str) -> str:
+    return f"[{subject}]" if subject.count(":") > 1 else subject

@@ -11,7 +11,7 @@ from deepcode_builtin.sandbox.rules import Rule, expand, rules
 from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
-from deepcode_sdk.sandbox import Profile
+from deepcode_sdk.sandbox import BUILD_FOLDERS, Profile
 from deepcode_sdk.worktrees import workspace
 
 _ = translator(__file__)
@@ -35,7 +35,6 @@ _START_UP = (
 # What DeepCode or git would later run outside the sandbox.
 _AGENT_FILES = (".deepcode", ".claude", ".mcp.json")
 GIT_FILES = ("hooks", "config", "config.worktree", "commondir")
-_GENERATED = (".venv", "venv", "node_modules", "__pycache__", "target", "build", "dist")
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt/homebrew", "/nix/store"),
     *("/System", "/Library", "/private/var/db"),
@@ -133,8 +132,7 @@ def _listed(ctx: Context, key: str) -> Iterator[str]:
 def _ruled_out(ctx: Context, access: Literal["read", "write"]) -> list[str]:
     permissions = ctx.find(Permissions)
     found = expand(permissions.denied_paths(access) if permissions else (), ctx.project)
-    # Keeping the model out of node_modules is no wish to keep the build out of it.
-    return [path for path in found if os.path.basename(path) not in _GENERATED]
+    return [p for p in found if os.path.basename(p) not in BUILD_FOLDERS or not os.path.isdir(p)]
 
 
 def _own_keys(ctx: Context) -> Iterator[Path]:

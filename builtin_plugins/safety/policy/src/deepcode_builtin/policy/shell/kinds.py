@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-_RUNNER = (
-    r"(?:(?:(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|python[\d.]* -m) (?:-\S+ )*)*"
-)
+_PYTHON = r"(?:\S*/)?python[\d.]*(?: -[BbdEIOPqsSuv]+| -[WX] ?\S+)*"
+_RUNNER = rf"(?:(?:(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|{_PYTHON} -m) (?:-\S+ )*)*"
 _RISKS = {
     "install": r"(uv )?(pip[\d.]*|pipx|conda|mamba|micromamba|poetry|pdm|pipenv|gem|bundle|cargo|go"
     r"|brew|apt|apt-get|dnf|yum|apk|composer) (-\S+ )*(install|add|sync|get|require|update|upgrade)"
@@ -52,9 +51,11 @@ def prefix_of(words: Sequence[str]) -> str:
     program = name.rpartition("/")[2]
     depth = _DEPTHS.get(" ".join([program, *rest[:1]])) or _DEPTHS.get(program, 1)
     if _INTERPRETER.fullmatch(program):
-        depth = 3 if rest[:1] == ["-m"] else 2
+        depth = 2
+        if options := re.match(rf"{_PYTHON} ", " ".join(words[start : start + 8])):
+            start, depth = start + len(options[0].split()), 1
     head = words[: start + depth]
-    named = [word for word in head[start:] if word != "-m"]
+    named = head[start:]
     if program in _NEVER or len(head) < start + depth or named[-1] in ("exec", "dlx", "eval"):
         return ""
     return " ".join(head) if all(re.fullmatch(r"[\w./@][\w./@:+-]*", w) for w in named) else ""

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from deepcode_builtin.policy.parts import UNKNOWN, Act, Part
+from deepcode_builtin.policy.parts import ON_FILES, UNKNOWN, Act, Part
 from deepcode_builtin.policy.shell import git
+from deepcode_builtin.policy.shell.guess import Guess
 from deepcode_builtin.policy.shell.kinds import prefix_of, risks_of
 from deepcode_builtin.policy.shell.programs import acts_of, find_roots
-from deepcode_builtin.policy.shell.syntax import Command, parse
+from deepcode_builtin.policy.shell.syntax import Command, Walk
 from deepcode_builtin.policy.shell.words import Arguments, Found, Unknown, Word, expand, on_file
 
 MAX_NESTING = 8
@@ -33,16 +34,33 @@ _WRAPPERS = {
 _RUN_OTHERS = ("sudo", "doas", "exec", "coproc", "chroot", "strace", "parallel", "busybox")
 _EXACT_ONLY = ("watch", "setsid", "ionice", "flock", *_WRAPPERS)
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_INLINE_CODE = re.compile(r"(\S*/)?(python[\d.]*|node|ruby|perl|php)( -\w+)*( -[cepr] | -$| - |$)")
+_OPENED = re.compile(r"""(?:open|Path|read\w*)\(\s*\\?["']([^"'\\\n\0]{1,500})""")
 
 
 def parts_of(line: str, cwd: str, depth: int = 0) -> list[Part]:
     """Each simple command and each redirect. An opaque part stands for what was not understood."""
     fits = depth <= MAX_NESTING and len(line) <= MAX_LINE_CHARS
-    commands, clear = parse(line, cwd) if fits else ([], False)
+    commands, clear = Walk(line).parse(cwd) if fits else ([], False)
     parts = [part for command in commands for part in _parts(command, depth)]
+    if any(act.kind in ON_FILES and not act.target for part in parts for act in part.acts):
+        parts += _guessed(line, cwd, depth)
+    for command in commands:
+        if command.words and _INLINE_CODE.match(" ".join(word.text for word in command.words)):
+            acts = [a for name in _OPENED.findall(line) for a in on_file("read", name, command.cwd)]
+            if acts := [act for act in acts if os.path.isfile(act.target)]:
+                parts.append(Part(command.words[0].text, tuple(acts), shadow=True))
     if not clear:
         parts.append(Part(line, (UNKNOWN,), disguises=(line.strip(),), opaque=True))
     return list(dict.fromkeys(parts))
+
+
+def _guessed(line: str, cwd: str, depth: int) -> Iterator[Part]:
+    for command in Guess(line).parse(cwd)[0]:
+        words = tuple(word for word in command.words if word.pattern or command.odd)
+        for part in _parts(command._replace(words=words), depth):
+            if acts := tuple(act for act in part.acts if act.kind in ON_FILES):
+                yield Part(part.text, acts, shadow=True, guess=True)
 
 
 def _parts(command: Command, depth: int) -> Iterator[Part]:

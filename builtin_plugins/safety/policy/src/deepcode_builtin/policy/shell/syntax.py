@@ -48,29 +48,27 @@ class Unclear(Exception):
     """The shell might read the line in another way."""
 
 
-def parse(line: str, cwd: str) -> tuple[list[Command], bool]:
-    """The commands that were found, and whether they are surely all."""
-    walk = _Walk(line.encode(errors="replace"))
-    root = _parser().parse(walk.source).root_node
-    try:
-        walk.statement(root, frozenset([cwd]))
-    except (Unclear, RecursionError):
-        return walk.commands, False
-    return walk.commands, walk.clear and not root.has_error and not walk.misreads(root)
-
-
 @cache
 def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-class _Walk:
-    def __init__(self, source: bytes) -> None:
-        self.source, self.clear = source, True
+class Walk:
+    def __init__(self, line: str) -> None:
+        self.source, self.clear = line.encode(errors="replace"), True
         self.commands: list[Command] = []
         self._variables = {"HOME": os.path.expanduser("~")}
         self._feeder: Command | None = None
         self._steps = 0
+
+    def parse(self, cwd: str) -> tuple[list[Command], bool]:
+        """The commands that were found, and whether they are surely all."""
+        root = _parser().parse(self.source).root_node
+        try:
+            self.statement(root, frozenset([cwd]))
+        except (Unclear, RecursionError):
+            return self.commands, False
+        return self.commands, self.clear and not root.has_error and not self.misreads(root)
 
     def misreads(self, root: Node) -> bool:
         """The grammar skips some characters that are part of a word to the shell."""

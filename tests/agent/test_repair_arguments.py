@@ -178,3 +178,13 @@ def test_nothing_left_open_is_closed(value, data):
     text = json.dumps(value)
     with pytest.raises(ValueError):
         parse(text[: data.draw(st.integers(0, len(text) - 1))])
+
+
+def test_other_harnesses_names_for_the_file_tools_arguments_are_understood(deepcode):
+    run = deepcode.run(
+        call("Write", path="a.txt", contents="red"),
+        call("Edit", path="a.txt", old_str="red", new_str="blue"),
+        call("Read", file="a.txt"),
+        flags=("--permission-mode", "acceptEdits"),
+    )
+    assert "1→blue" in run.told[2]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deepcode_builtin.repair.loose_json import parse
 from deepcode_builtin.repair.markup import Sieve, separate
 from deepcode_sdk.protocol import Delta
 from deepcode_sdk.testing import DONE, Say, call, tool_markup
@@ -33,7 +34,7 @@ PARAMETER = '<parameter name="a" string="true">1</parameter>'
 
 
 def calls_in(text):
-    return [(name, json.loads(arguments)) for name, arguments in separate(text).calls]
+    return [(name, parse(arguments)) for name, arguments in separate(text).calls]
 
 
 def shown(run, channel="text"):
@@ -195,3 +196,34 @@ def test_markup_that_cannot_be_read_is_never_the_answer(deepcode):
     done = deepcode.cli("-p", "Go.", replies=[Say("Writing. " + WRITE[:-60])] * 9)
     assert (done.code, done.stdout, len(done.exchanges)) == (1, "", 3)
     assert "tool call as text" in done.stderr and "DSML" not in done.stderr
+
+
+OLDER = "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>{}<｜tool▁call▁end｜><｜tool▁calls▁end｜>"
+OTHER_MARKUP = [
+    leak([("f", {"a": "<b>1</b>"})], ""),
+    leak([("f", {"a": "<b>1</b>"})], "", pro=True),
+    OLDER.format('f<｜tool▁sep｜>{"a": "<b>1</b>"}'),
+    OLDER.format('function<｜tool▁sep｜>f\n```json\n{"a": "<b>1</b>"}\n```'),
+]
+
+
+@pytest.mark.parametrize("markup", OTHER_MARKUP)
+def test_bare_tags_and_older_markup_are_read_and_hidden(markup):
+    assert calls_in(f"好。{markup}") == [("f", {"a": "<b>1</b>"})]
+    sieve = Sieve()
+    assert "".join(map(sieve.feed, f"好。{markup}")) == "好。"
+    assert separate(quoted := f"~~~\n{markup}\n~~~").text == quoted
+    assert separate(markup[: markup.index("1")]).broken
+
+
+def test_other_xml_is_only_text():
+    text = "<tool_calls>\n<item/>\n</tool_calls> and <function_calls>"
+    sieve = Sieve()
+    assert "".join(map(sieve.feed, text)) + sieve.finish().text == separate(text).text == text
+
+
+def test_bare_tags_copied_from_a_file_do_not_run(deepcode):
+    markup = leak([("Write", {"file_path": "a.txt", "content": "x"})], "")
+    deepcode.write("notes.md", markup)
+    run = deepcode.run(call("Read", file_path="notes.md"), Say(markup), flags=ALLOW)
+    assert len(run.results) == 1 and run.ended.text == DONE

@@ -225,3 +225,14 @@ def test_a_reply_that_the_filter_cut_is_no_answer(deepcode):
     chunk = {"choices": [{"delta": {"content": "It is"}, "finish_reason": "content_filter"}]}
     run = deepcode.run(Say(raw=[f"data: {json.dumps(chunk)}\n\n"]))
     assert run.ended.outcome == "error" and "content filter" in run.ended.text
+
+
+def test_a_call_that_was_announced_and_lost_is_asked_for_again(deepcode):
+    chunk = {"choices": [{"delta": {"content": "Let me look."}, "finish_reason": "tool_calls"}]}
+    run = deepcode.run(Say(raw=[f"data: {json.dumps(chunk)}\n\n"]))
+    assert run.ended.text == DONE and "was lost" in run.told[0]
+
+
+def test_thinking_that_was_left_in_the_text_is_no_part_of_the_answer(deepcode):
+    chunk = {"choices": [{"delta": {"content": "<think>Hm.</think>\n4"}, "finish_reason": "stop"}]}
+    assert deepcode.run(Say(raw=[f"data: {json.dumps(chunk)}\n\n"])).ended.text == "4"

@@ -58,7 +58,10 @@ async def check(ctx: Context) -> list[str] | None:
 
 def _circling(messages: Sequence[Message], enough: int) -> tuple[int, list[_Step]]:
     """How often the newest steps have come round, if a round has just ended, and those steps."""
-    steps = list(islice(_steps(messages), enough * LONGEST_CYCLE))
+    older = _steps(messages)
+    steps = list(islice(older, LONGEST_CYCLE + 1))
+    if any(step.repeats(steps[0]) for step in steps[1:]):
+        steps += islice(older, enough * LONGEST_CYCLE - len(steps))
     longest, cycle = 0, steps[:1]
     for length in range(1, LONGEST_CYCLE + 1):
         run = length

@@ -12,8 +12,17 @@ from deepcode_sdk import Call, Context, Tool
 MAX_DEPTH = 16
 MAX_NOTES = 5
 _WRAPPERS = ("arguments", "args", "parameters", "params", "input")
-# What DeepSeek's own harness, in which its models were trained, calls the same arguments.
-_SYNONYMS = {"Grep": {"include": "glob"}, "Bash": {"timeoutMs": "timeout"}}
+# What other harnesses, on which the models were trained too, call the same arguments.
+_FILE = {"path": "file_path", "file": "file_path"}
+_OLD = dict.fromkeys(("old_str", "old_text", "oldText"), "old_string")
+_NEW = dict.fromkeys(("new_str", "new_text", "newText"), "new_string")
+_SYNONYMS = {
+    "Read": _FILE,
+    "Write": _FILE | {"contents": "content", "file_text": "content"},
+    "Edit": _FILE | _OLD | _NEW,
+    "Grep": {"include": "glob"},
+    "Bash": {"cmd": "command", "timeoutMs": "timeout"},
+}
 _TYPES = {"string": str, "boolean": bool, "array": list, "object": dict, "null": type(None)}
 Schema = Mapping[str, Any]
 

@@ -11,6 +11,12 @@ from deepcode_builtin.repair.quotes import Quotes
 _BAR = "[｜|‖]"
 _MARK = rf"<[ /]{{0,3}}(?:{_BAR} ?){{1,4}}DSML"
 _HALF_MARK = r"<[ /｜|‖]{0,11}(?:D|DS|DSM)?\Z"
+# A server that drops special tokens leaves DSML's tags bare, and older models have other markup.
+_BARE = ("< calls>\n< invoke ", "<tool_calls>\n<invoke ", "<function_calls>\n<invoke ")
+_OLDER = "<｜tool▁calls▁begin｜>"
+_OPENINGS = (*_BARE, _OLDER)
+_LONGEST_START = max(map(len, _OPENINGS))
+_START = "|".join([_MARK, *_OPENINGS])
 _TAG = rf"({_MARK}(?: ?{_BAR}){{0,4}}[ /]*+(\w*+)([^<>]*+)>)"
 _ATTRIBUTE = r"""(\w+)\s*=\s*["'“]?([^"'“”\s]*)"""
 _BLOCKS = ("calls", "toolcalls", "functioncalls", "toolcall", "")
@@ -38,14 +44,14 @@ class Sieve:
             self._unread.append(piece)
             return piece
         text, read, self._half = self._half + piece, 0, ""
-        for marker in re.finditer(_MARK, text):
+        for marker in re.finditer(_START, text):
             passed = "".join([*self._unread, text[read : marker.start()]])
             self._unread, read = [], marker.start()
             if not self._quotes.inside_after(passed):
                 self._held.append(text[read:])
                 return text[:read]
-        if half := re.search(_HALF_MARK, text):
-            text, self._half = text[: half.start()], half[0]
+        half = _half_start(text)
+        text, self._half = text[:half], text[half:]
         self._unread.append(text[read:])
         return text
 
@@ -64,9 +70,18 @@ class Leak(NamedTuple):
     source: str = ""
 
 
+def _half_start(text: str) -> int:
+    """Where an ending begins that more text could make the start of markup."""
+    for tag in re.finditer("<", text[-_LONGEST_START:]):
+        rest = tag.string[tag.start() :]
+        if re.match(_HALF_MARK, rest) or any(o != rest and o.startswith(rest) for o in _OPENINGS):
+            return len(text) - len(rest)
+    return len(text)
+
+
 def separate(text: str) -> Leak:
     """Take a whole text apart, exactly as a `Sieve` does when the text streams."""
-    if "DSML" not in text:
+    if not any(sign in text for sign in ("DSML", *_OPENINGS)):
         return Leak(text)
     sieve = Sieve()
     shown, rest = sieve.feed(text), sieve.finish()
@@ -82,7 +97,7 @@ class _Tag(NamedTuple):
 
 
 def _read(markup: str) -> Leak:
-    head, *parts = re.split(_TAG, markup)
+    head, *parts = re.split(_TAG, _as_dsml(markup))
     tags = [_tag(*parts[start : start + 4]) for start in range(0, len(parts), 4)]
     if not head and not any(re.search(_MARK, tag.after) for tag in tags):
         if all(tag.closes for tag in tags):
@@ -91,6 +106,18 @@ def _read(markup: str) -> Leak:
             return Leak(markup)
     calls = None if head else _calls(tags)
     return Leak("", tuple(calls or ()), broken=not calls)
+
+
+def _as_dsml(markup: str) -> str:
+    if markup.startswith(_OLDER):
+        call = r"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>([\w-]+)|([\w-]+)<｜tool▁sep｜>)"
+        markup = re.sub(call, r'<｜DSML｜invoke name="\1\2">', markup)
+        markup = markup.replace("<｜tool▁call▁end｜>", "</｜DSML｜invoke>")
+        return markup.replace(_OLDER, "<｜DSML｜calls>").replace("<｜tool▁calls▁end｜>", "")
+    if markup.startswith(_BARE):
+        tag = r"<(/?)(?= ?(?:(?:tool_|function_)?calls|invoke|parameter)(?:>| name=))"
+        return re.sub(tag, r"<\1｜DSML｜", markup)
+    return markup
 
 
 def _tag(spelling: str, word: str, rest: str, after: str) -> _Tag:

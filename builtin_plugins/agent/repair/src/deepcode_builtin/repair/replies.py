@@ -73,6 +73,13 @@ class LeakedCall(BadReply):
         super().__init__(_("The model wrote a tool call as text that cannot be run safely."))
 
 
+class LostCall(BadReply):
+    advice = "Your tool call was lost on its way, and nothing ran. Make it again."
+
+    def __init__(self) -> None:
+        super().__init__(_("The service announced a tool call, but sent none."))
+
+
 class Replies:
     """What one session remembers between a reply and the hooks that follow it."""
 
@@ -85,11 +92,13 @@ class Replies:
         step = purpose == "step"
         if step and reply.finish == "content_filter":
             raise ModelError(_("It cut the reply short."), "filter")
-        reply = _without_markup(reply, history)
+        reply = _without_markup(_without_thinking(reply), history)
         if not step:
             return reply  # whoever makes a side request judges its answer
         if not reply.calls and not reply.text.strip():
             raise EndlessThought if reply.finish == "length" else EmptyReply
+        if not reply.calls and reply.finish == "tool_calls":
+            raise LostCall
         self._mended_json.clear()
         self._cuts = self._cuts + 1 if reply.finish == "length" else 0
         calls = [self._readable(call) for call in reply.calls]
@@ -153,6 +162,14 @@ def of(ctx: Context) -> Replies:
     return _sessions.get(ctx) or _sessions.setdefault(ctx, Replies())
 
 
+def _without_thinking(reply: Reply) -> Reply:
+    """A server that does not parse the model's thinking leaves it at the start of the text."""
+    thought, end, answer = reply.text.lstrip().partition("</think>")
+    if reply.reasoning or not end or not thought.startswith("<think>"):
+        return reply
+    return evolve(reply, text=answer.lstrip(), reasoning=thought.removeprefix("<think>").strip())
+
+
 def _without_markup(reply: Reply, history: Sequence[Message]) -> Reply:
     leak = separate(reply.text)
     if leak.text != reply.text:
@@ -173,5 +190,5 @@ def _is_echo(leak: Leak, history: Sequence[Message]) -> bool:
     def essence(text: str) -> str:
         return re.sub(r"(?m)^\s*\d+[\t→:]|[\s｜|‖]", "", text)  # Read numbers its lines
 
-    sources = (m.text for m in history if m.role != "assistant" and "DSML" in m.text)
+    sources = (m.text for m in history if m.role != "assistant" and "<" in m.text)
     return bool(leak.calls) and any(essence(leak.source) in essence(text) for text in sources)

@@ -139,6 +139,10 @@ def test_a_miss_shows_the_nearest_text_with_its_tabs(edit):
     )
 
 
+def test_a_miss_by_unicode_form_shows_the_difference(edit):
+    assert r"'cafe\u0301 x' where" in edit("cafe\u0301 x\n", "caf\u00e9 x", "y")[0].text
+
+
 def test_candidates_can_be_edited_one_after_another(deepcode, edit):
     result, _ = edit("x x\ny\nx\n", "x", "z")
     first, second, third = snippets(result)

@@ -1,12 +1,14 @@
 """Whatever the encoding and the line endings, an edit leaves every other byte alone."""
 
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deepcode_builtin.edit.matching import find
+from deepcode_builtin.files.decoding import document
 from deepcode_sdk.files import Change, Document, Files
 
 quick = settings(
@@ -123,3 +125,26 @@ def test_new_lines_take_the_files_indentation(old, new, units):
         0
     ]
     assert text[: change.start] + change.text == f"top\n{block(new, units[0], 'new')}"
+
+
+@pytest.mark.parametrize(
+    ("locale", "encoding", "words"),
+    [
+        *(("C", "gbk", words) for words in ("目录", "学习", "模式", "库存", "数据库连接")),
+        *(("C", "utf-8", words) for words in ("±σ²", "µΩ", "café", "да", "«ģ»a", "目录", "ʃə")),
+        ("C", "cp949", "안녕하세요"),
+        ("C", "cp949", "재고 수량"),
+        ("C", "euc_jp", "テスト"),
+        ("C", "euc_jp", "在庫の数"),
+        ("C", "cp932", "在庫管理"),
+        ("C", "big5", "中文說明"),
+        ("ja_JP.UTF-8", "cp932", "設定"),
+        ("ko_KR.UTF-8", "cp949", "목록"),
+        ("zh_TW.UTF-8", "big5", "測試"),
+        ("ru_RU.UTF-8", "cp1251", "да"),
+    ],
+)
+def test_a_few_words_are_enough(monkeypatch, locale, encoding, words):
+    monkeypatch.setenv("LC_ALL", locale)
+    text = f"# {words}\nn = 1\n"
+    assert document(Path("a.py"), text.encode(encoding)).text == text

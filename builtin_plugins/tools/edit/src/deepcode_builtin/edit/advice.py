@@ -1,6 +1,7 @@
 """Tells the model what it needs to get a failed edit right at the next try."""
 
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from deepcode_sdk.files import Change, Document, Files, numbered, shared_ends
 
@@ -63,7 +64,8 @@ def not_found(document: Document, old: str, new: str) -> str:
         at = max(0, shared_ends(has, sent)[0] - MAX_LINE_CHARS // 2)
         has, sent = has[at : at + MAX_LINE_CHARS], sent[at : at + MAX_LINE_CHARS]
         # As literals, in which tabs and invisible characters show.
-        told.append(f"Line {number} has {has!r} where old_string has {sent!r}.")
+        spelt = ascii if normalize("NFC", has) == normalize("NFC", sent) else repr
+        told.append(f"Line {number} has {spelt(has)} where old_string has {spelt(sent)}.")
     return "\n".join(told)
 
 

@@ -1,7 +1,9 @@
 """Tells text from binary data, and finds a text's encoding."""
 
 import codecs
+import os
 import re
+import unicodedata
 from pathlib import Path
 
 from deepcode_sdk import images
@@ -10,16 +12,30 @@ from deepcode_sdk.files import BinaryFile, Document
 SAMPLE_BYTES = 16_384
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
+_HANGUL = (  # the commonest syllables
+    "[이다는의에을를하가고지한로서기사은도리자시대수어인정나일해아적있으게보전부상제구것들면만주"
+    "과스라소장성그니여우요동경문위비용화개내신드트함습합입없않되된할파값설확류오출력테코재량세]"
+)
 # An encoding, what nearly all of its language's characters are, and a pattern that its text has.
 _LANGUAGES = [
-    ("euc_jp", rb"[\xa1-\xcf][\xa1-\xfe]", "[ぁ-ん][ぁ-ん]"),
-    ("cp949", rb"[\xa1\xb0-\xc8][\xa1-\xfe]", "[가-힣]{2} [가-힣]+ [가-힣]{2}"),
+    ("euc_jp", rb"[\xa1-\xcf][\xa1-\xfe]", "[ぁ-ん]{2}|[ァ-ヶー]{3}|[一-鿿]{2}の[一-鿿]"),
+    (
+        "cp949",
+        rb"[\xa1\xb0-\xc8][\xa1-\xfe]",
+        f"[가-힣]{{2}} [가-힣]+ [가-힣]{{2}}|(?:{_HANGUL} ?){{3}}",
+    ),
     ("gb18030", rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]", ""),
-    ("cp932", rb"[\x81-\x98].", "[ぁ-ヶ]{2}"),
+    ("cp932", rb"[\x81-\x98].", "[ぁ-ヶ]{2}|[一-鿿]{4}"),
     ("cp1251", rb"[\xa8\xab\xb8\xbb-\xff]", "[а-я]{4}"),
     ("cp950", rb"[\xa1-\xc6].", "[一-鿿]{2}"),
     ("cp1252", rb"[\x80-\xff]", r"(?s)\A(?!.*[^\0-\x7f]{3})"),
 ]
+_LOCALES = {
+    "ja": ("cp932", "euc_jp"),
+    "ko": ("cp949",),
+    **dict.fromkeys(("zh_TW", "zh_HK"), ("cp950",)),
+    **dict.fromkeys(("ru", "uk", "be", "bg"), ("cp1251",)),
+}
 _CONTROLS = bytes([*range(9), *range(14, 27)])
 _SIGNATURES = {
     b"%PDF-": "application/pdf",
@@ -80,7 +96,25 @@ def _encoding(data: bytes) -> str:
         if stray and _decodes(data, "utf-8"):
             return "utf-8"
         return _unmarked_utf16(data, sample)
-    return "utf-8" if _decodes(data, "utf-8") else _legacy(data)
+    if not _decodes(data, "utf-8"):
+        return _legacy(data)
+    return "gbk" if _is_utf8_by_chance(data) else "utf-8"
+
+
+def _is_utf8_by_chance(data: bytes) -> bool:
+    """A few words in GBK can be valid UTF-8, in which 目录 reads `Ŀ¼`: each word is then a jumble
+    of scripts, with a character that hardly any text has."""
+    if data.isascii():
+        return False
+    for word in re.finditer(rb"[\x80-\xff]+", data):
+        if not re.fullmatch(rb"(?:[\xc2-\xd7][\xa1-\xbf]){2,}", word[0]):
+            return False
+        text, before = word[0].decode(), data[word.start() - 1 : word.start()]
+        scripts = {unicodedata.name(character, "").partition(" ")[0] for character in text}
+        in_a_word = before.isalpha() or data[word.end() : word.end() + 1].isalpha()
+        if in_a_word or len(scripts) == 1 or not re.search("[^\xa0-\xffΑ-ώА-џ]", text):
+            return False
+    return True
 
 
 def _unmarked_utf16(data: bytes, sample: bytes) -> str:
@@ -108,8 +142,12 @@ def _legacy(data: bytes) -> str:
 
 
 def _by_language(sample: bytes) -> str:
-    """A few words are too few for statistics, but they stay within a language's common letters."""
-    for encoding, common, sign in _LANGUAGES:
+    """A few words are too few for statistics, but they stay within a language's common letters.
+    The user's own language comes first, and needs no further sign."""
+    locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    own = _LOCALES.get(locale[:5]) or _LOCALES.get(locale[:2], ())
+    first = [(encoding, common, "") for encoding, common, _ in _LANGUAGES if encoding in own]
+    for encoding, common, sign in first + _LANGUAGES:
         if re.search(sign, text := decode(sample, encoding)):
             wide = [c.encode(encoding, "replace") for c in text if not c.isascii()]
             if sum(1 for c in wide if re.fullmatch(common, c)) >= 0.9 * len(wide):

@@ -289,13 +289,12 @@ def test_a_service_that_refuses_everything_is_not_tried_for_ever(deepcode):
     assert "nothing is lost" in run.ended.text and len(run.exchanges) <= 10
 
 
-def test_a_message_beyond_the_window_does_not_end_the_session(deepcode):
+def test_a_message_beyond_the_window_is_given_as_its_ends_and_a_file(deepcode):
     deepcode.api.window = WINDOW
-    run = deepcode.run(prompt=words(30_000, "LOG"))
-    assert "compaction cannot help" in run.ended.text and len(run.exchanges) == 1
-    later = deepcode.run(prompt="Just say hello.", flags=AGAIN)
-    assert later.ended.text == DONE
-    assert any("cut short" in notice for notice in later.notices)
+    run = deepcode.run(prompt=f"Why? {words(30_000, 'LOG')} Crashed.")
+    assert run.ended.text == DONE and len(run.exchanges) == 2
+    assert all(part in run.exchanges[1].prompt for part in ("Why?", "Crashed.", "/archive/"))
+    assert any("does not fit the window" in notice for notice in run.notices)
     assert words(30_000, "LOG") in archived(deepcode)
 
 

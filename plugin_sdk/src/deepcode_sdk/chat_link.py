@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
+from functools import lru_cache
 from typing import Any
 
 from deepcode_kernel.context import Context
@@ -182,6 +183,7 @@ def subject_of(request: Request) -> str:
     return request.id.rpartition(".")[0]
 
 
+@lru_cache(maxsize=16)
 def endpoint(url: str, where: str) -> str:
     """A base URL as a user wrote it, ready for a path. `where` names it if it is unusable."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")

@@ -94,7 +94,7 @@ class Folder:
             stale = history.epoch_id != ctx.log.epoch_id
             if stale or _is_fatal(failure) or not (rebase := self._trim(history, room)):
                 raise _unchanged(failure) from None
-        if not (rebase := rebase or self._trim(history, room)):
+        if not (rebase := rebase or self._trim(history, room) or self._cut_request(history)):
             raise ModelError(f"{self._no_room(history)} {error}", "overflow", error.status)
         self._progress.check()
         await self._commit(rebase)
@@ -140,6 +140,15 @@ class Folder:
             notice = _("Pruned old tool calls: {before} → {after} tokens.")
             return self._prepare("compact: prune", new, notice)
         return None
+
+    def _cut_request(self, history: History) -> Rebase | None:
+        if (new := history.with_request_cut(self._window.fill().room)) is None:
+            return None
+        notice = _(
+            "Your message does not fit the window: {before} → {after} tokens. The model is given "
+            "its start and its end, and can search the rest in a file."
+        )
+        return self._prepare("compact: snip", new, notice)
 
     async def _relieve(self, history: History, used: int) -> Rebase | None:
         """Summarise if that would help. If not, the work goes on for as long as it fits."""
@@ -199,7 +208,7 @@ class Folder:
     def _warn_of_cuts(self, new: Sequence[Message]) -> None:
         kept = {message.id: message.text for message in new}
         said = (m for m in self._ctx.log.messages if m.role == "user" and not m.source)
-        if any(kept.get(message.id) != message.text for message in said):
+        if any(kept.get(message.id) != message.text for message in [*said][:-1]):
             text = _(
                 "Your earlier messages no longer fit whole, so some were cut short. "
                 "/pin a rule that must stay. The originals are in {path}"

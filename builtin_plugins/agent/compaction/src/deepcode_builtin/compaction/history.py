@@ -56,6 +56,15 @@ class History:
         """The tokens of those messages that may be cut."""
         return sum(self._tokens(message) for message in messages if message.id not in self._safe)
 
+    def with_request_cut(self, room: int) -> list[Message] | None:
+        """With the latest request cut too, if it is what fills the `room`, as a piped log can."""
+        said = [message for message in self.messages if _is_said(message)]
+        left = room - self.fixed + sum(map(self._tokens, said[-1:]))
+        if self.fixed < room or left <= room // 4:
+            return None
+        self._safe.remove(said[-1].id)
+        return [*self.standing, *self.fitted(self.steps, left * UNSEEN_SHARE)]
+
     def snipped(self) -> list[Message]:
         """With old tool output and attachments cut to their ends."""
         old, recent = self._split()

@@ -171,7 +171,7 @@ def test_words_rules_pins_answers_and_todos_outlive_two_summaries(deepcode):
     run = deepcode.run(*talk(22), prompt="Now the lexer.", flags=AGAIN)
     assert reasons(run) == ["compact: summary"] * 2
     prompt = run.exchanges[-1].prompt
-    order = ["Use tabs.", "别动 vendor/", "Always sign", plan.text, "force-push", "Now the", GIST]
+    order = ["Use tabs.", "别动 vendor/", "Always sign", plan.text, "Never force", "Now the", GIST]
     assert sorted(order, key=prompt.index) == order
     assert [prompt.count(text) for text in (*order, "Port the lexer")] == [1] * 8
     assert "Use spaces." not in prompt

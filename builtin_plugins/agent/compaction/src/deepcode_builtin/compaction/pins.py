@@ -16,7 +16,7 @@ def pinned(ctx: Context) -> dict[str, Message]:
 
 async def pin(ctx: Context, note: str) -> str:
     if note:
-        message = Message("user", _NOTE + note, source="pin")
+        message = Message("user", _NOTE + note, source="pin", display=Display("text", note))
         ctx.log.append(message)
     elif answers := [m for m in ctx.log.messages if m.role == "assistant" and not m.calls]:
         message = answers[-1]

@@ -1,12 +1,21 @@
 """The service that starts every child process: `await ctx.get(Shell).run(Command([...]))`."""
 
 import asyncio
+import re
 import shutil
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-__all__ = ["Command", "Finished", "Process", "Shell", "script"]
+from deepcode_sdk.tasks import Job
+
+__all__ = ["Command", "Finished", "Process", "Shell", "prune_logs", "script", "without_colours"]
+
+MAX_LOG_AGE_SECONDS = 7 * 24 * 3600
+MAX_TOTAL_LOG_BYTES = 512_000_000
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B])"
 
 
 class Command(NamedTuple):
@@ -77,15 +86,36 @@ class Shell(Protocol):
         log: Path | None = None,
         on_output: Callable[[str], None] | None = None,
         survive_cancel: bool = False,
+        job: Job | None = None,
     ) -> Finished:
         """Run a command until it exits or `timeout` seconds pass.
 
         Of each output, `limit` bytes are kept: its start and its end. `log` is written only if
         stdout is longer, or if processes linger. `on_output` gets stdout as it comes. Cancelling
-        stops the command; with `survive_cancel` the output so far is then returned.
+        stops the command; with `survive_cancel` the output so far is then returned. A `job` gets
+        all of stdout, and once it is detached there is no `timeout`.
         """
 
 
 def script(text: str) -> list[str]:
     """The `argv` that runs shell code: with bash, or with sh where there is none."""
     return [shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash") or "sh", "-c", text]
+
+
+def without_colours(output: str) -> str:
+    """What a terminal would be left showing: no colours, and the last state of a progress bar."""
+    lines = re.sub(_ESCAPES, "", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip()
+
+
+def prune_logs(newest: Path) -> None:
+    """Keep the logs of commands and jobs, in this session's folder and those beside it, within
+    7 days and 512 MB."""
+    total, oldest = 0, time.time() - MAX_LOG_AGE_SECONDS
+    with suppress(OSError):  # another session may be pruning too
+        patterns = "*/bash-*.log", "*/job*.log"
+        found = {path: path.stat() for each in patterns for path in newest.parent.parent.glob(each)}
+        for path, status in sorted(found.items(), key=lambda item: -item[1].st_mtime):
+            total += status.st_size
+            if path != newest and (total > MAX_TOTAL_LOG_BYTES or status.st_mtime < oldest):
+                path.unlink()

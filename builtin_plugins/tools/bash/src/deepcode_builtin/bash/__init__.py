@@ -8,14 +8,15 @@ from deepcode_sdk.shell import Shell
 
 _DESCRIPTION = """Run a bash command; returns stdout and stderr together. The directory carries \
 over between calls; variables do not. There is no terminal or stdin, so use non-interactive flags. \
-Long output is cut in the middle and saved to a file. End a server's command with & to keep it \
-running. Prefer Read, Edit, Write, Grep and Glob for files."""
+Long output is cut in the middle and saved to a file. \
+Prefer Read, Edit, Write, Grep and Glob for files."""
 _PARAMETERS = {
     "type": "object",
     "properties": {
         "command": {"type": "string"},
         "timeout": {"type": "number", "description": "Milliseconds; default 120000, max 600000"},
         "description": {"type": "string", "description": "What it does, in a few words"},
+        "run_in_background": {"type": "boolean", "description": "For servers and long jobs"},
         "effects": {
             "type": "array",
             "items": {"type": "string"},

@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from deepcode_builtin.bash import logs
 from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sandbox import Sandbox
-from deepcode_sdk.shell import Command, Finished, Shell, script
+from deepcode_sdk.shell import Command, Finished, Shell, prune_logs, script, without_colours
+from deepcode_sdk.tasks import Job, run_job
 from deepcode_sdk.worktrees import workspace
 
 _ = translator(__file__)
@@ -23,7 +24,6 @@ _WRAPPER = (
     "trap '{ __leave; } 2>/dev/null' EXIT; "
     'eval "$__command"; { __leave $?; } 2>/dev/null'
 )
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B])")
 _WANTS_TERMINAL = re.compile(
     r"/dev/tty|not a (?:tty|terminal)|terminal is required|terminal prompts disabled|EOFError"
     r"|empty commit message|inappropriate ioctl",
@@ -37,7 +37,15 @@ async def run(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
     text, cwd = arguments["command"], _directory(ctx)
     if not text.strip() or "\0" in text:
         raise ToolError("The command is empty or holds a NUL character.")
-    seconds, log = _seconds(ctx, arguments.get("timeout")), logs.new_log(ctx)
+    work, title = partial(_work, ctx, arguments, cwd), arguments.get("description") or text
+    return await run_job(ctx, "command", title, work, arguments.get("run_in_background", False))
+
+
+async def _work(
+    ctx: Context, arguments: Mapping[str, Any], cwd: Path, job: Job | None
+) -> ToolResult:
+    text, seconds = arguments["command"], _seconds(ctx, arguments.get("timeout"))
+    log, watched = ctx.scratch / f"bash-{os.urandom(4).hex()}.log", not (job and job.detached)
     command = Command(script(_WRAPPER), cwd, {"PWD": str(cwd)})
     sandbox = ctx.find(Sandbox)
     enclosed = await sandbox.enclose(command, arguments) if sandbox else None
@@ -46,26 +54,30 @@ async def run(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
         input=text.encode(errors="replace"),
         timeout=seconds,
         limit=max(ctx.settings["bash.maxOutputBytes"], 100),
-        log=log,
-        on_output=ctx.progress,
+        log=log if watched else None,
+        on_output=ctx.progress if watched else None,
         survive_cancel=True,
+        job=job,
     )
     complaint, *reports = finished.stderr.split("\0")
-    output = _plain(complaint + finished.stdout)
+    output = without_colours(complaint + finished.stdout)
     finished = finished._replace(stdout=output)
     notes = list(_notes(finished, seconds, log))
     if enclosed:
         notes += await enclosed.explain(finished)
-    if reports[1:] and not finished.stopped and (last := Path(reports[-2])) != cwd:
+    if job and job.detached:  # the job has the output, and the session has moved on
+        output = complaint
+    elif reports[1:] and not finished.stopped and (last := Path(reports[-2])) != cwd:
         last = enclosed.outside(last) if enclosed else last
         if last.is_absolute() and os.path.isdir(last):
             ctx.cwd = last.resolve()
             notes.append(f"The directory is now {ctx.cwd}")
     if log.exists():
-        logs.prune(log)
+        prune_logs(log)
     answered = finished.code == 1 and _ANSWERS_WITH_1.fullmatch(text.strip())
+    quiet = "[Exit code 0]" if job and job.detached else "(no output)"
     return ToolResult(
-        "\n".join(filter(None, [output, *(f"[{note}]" for note in notes)])) or "(no output)",
+        "\n".join(filter(None, [output, *(f"[{note}]" for note in notes)])) or quiet,
         is_error=bool(finished.stopped or (finished.code and not answered)),
         summary=_summary(finished),
         data={
@@ -93,17 +105,11 @@ def _seconds(ctx: Context, asked: float | None) -> float:
     return min(asked if asked and asked > 0 else default, most) / 1000
 
 
-def _plain(output: str) -> str:
-    """What a terminal would be left showing: no colours, and the last state of a progress bar."""
-    lines = _ESCAPES.sub("", output).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip()
-
-
 def _notes(finished: Finished, seconds: float, log: Path) -> Iterator[str]:
     if finished.stopped == "timeout":
         yield (
             f"Timed out after {seconds:g} s, and stopped. Give a larger timeout (in milliseconds), "
-            "or end the command with & if it is meant to keep running."
+            "or use run_in_background if it is meant to keep running."
         )
     elif finished.stopped:
         yield "Interrupted by the user. It may have done part of its work."

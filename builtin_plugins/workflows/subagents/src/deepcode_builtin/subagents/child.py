@@ -71,7 +71,8 @@ class Child:
         self._parent, self._session, self._assignment, self._name = parent, session, work, name
         self._calls = self._tokens = 0
         self.left: Left | None = None
-        self._show = work.on_progress or (lambda line: None)
+        self._show = work.on_progress or (None if work.internal else parent.progress)
+        self._caller = copy_context()
         self.ctx.listen(self._hear)
 
     async def run(self, prompt: str) -> Report:
@@ -80,10 +81,7 @@ class Child:
 
     async def turn(self, prompt: str) -> Report:
         started, self._calls, self._tokens = time.monotonic(), 0, 0
-        if not self._assignment.on_progress and not self._assignment.internal:
-            # Progress goes to the running call, and in a listener that would be the child's own.
-            caller = copy_context()
-            self._show = lambda line: caller.run(self._parent.progress, line)
+        self._caller = copy_context()
         self._step(_("starting"))
         try:
             ended = await self._session.run(prompt)
@@ -114,7 +112,9 @@ class Child:
 
     def _step(self, text: str) -> None:
         count = f" {self._calls}" if self._calls else ""
-        self._show(f"{self._name}{count} · {' '.join(text[:_SUBJECT_CHARS].split())}\n")
+        line = f"{self._name}{count} · {' '.join(text[:_SUBJECT_CHARS].split())}\n"
+        if self._show:  # progress goes to the running call, which here would be the child's own
+            self._caller.run(self._show, line)
 
 
 def _place(ctx: Context, assignment: Assignment) -> AbstractAsyncContextManager[None]:

@@ -9,6 +9,8 @@ from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.agents import Assignment, Report
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.storage import write_atomically
+from deepcode_sdk.tasks import Job, run_job
+from deepcode_sdk.worktrees import isolates_background
 
 _ = translator(__file__)
 MAX_REPORT_CHARS = 60_000
@@ -19,9 +21,24 @@ async def run(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
     if not prompt.strip():
         raise ToolError("The prompt is empty. Say what the sub-agent is to do.")
     kind = team.catalogue.get(arguments.get("subagent_type") or GENERAL)
-    model, isolated = arguments.get("model", ""), "isolation" in arguments
-    assignment = Assignment(prompt, kind.name, model=model, worktree=isolated)
-    return _result(ctx, kind.name, await team.run(assignment))
+    background = arguments.get("run_in_background", kind.head.flag("background"))
+    isolated = "isolation" in arguments
+    isolated |= background and isolates_background(ctx.settings) and not kind.head.flag("readOnly")
+
+    async def work(job: Job | None) -> ToolResult:
+        def show(line: str) -> None:
+            if job:
+                job.write(line)
+            if not (job and job.detached):
+                ctx.progress(line)
+
+        model = arguments.get("model", "")
+        assignment = Assignment(prompt, kind.name, model=model, worktree=isolated, on_progress=show)
+        report = await team.run(assignment)
+        ctx.progress("")
+        return _result(ctx, kind.name, report)
+
+    return await run_job(ctx, "agent", arguments.get("description") or prompt, work, background)
 
 
 def _result(ctx: Context, name: str, report: Report) -> ToolResult:

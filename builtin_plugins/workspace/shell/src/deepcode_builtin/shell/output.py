@@ -130,16 +130,19 @@ class Output:
 
 
 class Live:
-    """Passes output on as text, never splitting a character. A flood is thinned to its end."""
+    """Passes output on as text, never splitting a character. A flood is thinned to its end,
+    unless it is to be passed on `whole`, and then at once."""
 
     MAX_PENDING_BYTES = 16_384
 
-    def __init__(self, show: Callable[[str], None]) -> None:
-        self._show, self._pending = show, b""
+    def __init__(self, show: Callable[[str], None], whole: bool = False) -> None:
+        self._show, self._whole, self._pending = show, whole, b""
 
     def add(self, data: bytes) -> None:
         self._pending += data
-        if len(self._pending) > self.MAX_PENDING_BYTES:
+        if self._whole:
+            self.flush()
+        elif len(self._pending) > self.MAX_PENDING_BYTES:
             self._pending = self._pending[-self.MAX_PENDING_BYTES :].lstrip(_CONTINUATION)
 
     def flush(self, last: bool = False) -> None:

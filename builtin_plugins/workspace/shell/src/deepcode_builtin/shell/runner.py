@@ -12,6 +12,7 @@ from deepcode_builtin.shell.watchdog import Watchdog
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.shell import Command, Finished
+from deepcode_sdk.tasks import Job
 
 DRAIN_ROUNDS, DRAIN_SECONDS = 10, 0.02
 LIVE_SECONDS = 0.1
@@ -58,24 +59,30 @@ class Runner:
         log: Path | None = None,
         on_output: Callable[[str], None] | None = None,
         survive_cancel: bool = False,
+        job: Job | None = None,
     ) -> Finished:
         child = await self.start(command)
         child.stdin.write(input)  # buffered, so a child that never reads cannot block us
         child.stdin.close()
         out, err = Output(limit, log, self._ctx.settings["shell.maxLogBytes"]), Output(limit)
         live = Live(on_output) if on_output else None
+        taps = [*filter(None, [live, Live(job.write, whole=True) if job else None])]
         # What is shown or stored must not hold our keys. Other callers may be fetching one.
-        secrets = self._ctx.find(Credentials) if live or log else None
+        secrets = self._ctx.find(Credentials) if taps or log else None
         readers = [
-            self._read(child, chunks(child.stdout, secrets.mask if secrets else None), out, live),
+            self._read(child, chunks(child.stdout, secrets.mask if secrets else None), out, *taps),
             self._read(child, chunks(child.stderr, None), err),
         ]
         stopped: Literal["", "timeout", "cancelled"] = ""
         try:
-            async with asyncio.timeout(timeout):
-                await _attend(child, live)
-        except TimeoutError:
-            stopped = "timeout"
+            try:
+                async with asyncio.timeout(timeout):
+                    await _attend(child, live)
+            except TimeoutError:
+                if job and job.detached:
+                    await child.wait()
+                else:
+                    stopped = "timeout"
         except asyncio.CancelledError:
             stopped = "cancelled"
             if not survive_cancel:
@@ -86,8 +93,8 @@ class Runner:
         for _ in range(DRAIN_ROUNDS):  # in rounds, so that one stall of ours cannot use up the time
             if not (open_pipes := (await asyncio.wait(readers, timeout=DRAIN_SECONDS))[1]):
                 break
-        if live:
-            live.flush(last=True)
+        for tap in taps:
+            tap.flush(last=True)
         if readers[0] in open_pipes:
             out.open_log()
         lingering = bool(open_pipes) or (not stopped and child.group_alive)
@@ -106,7 +113,7 @@ class Runner:
             watchdog.close()
 
     def _read(
-        self, child: Child, stream: AsyncIterator[bytes], output: Output, live: Live | None = None
+        self, child: Child, stream: AsyncIterator[bytes], output: Output, *taps: Live
     ) -> asyncio.Task[None]:
         """Read to the end, however late: a lingering process would die of a closed pipe."""
 
@@ -114,8 +121,8 @@ class Runner:
             try:
                 async for data in stream:
                     output.add(data)
-                    if live:
-                        live.add(data)
+                    for tap in taps:
+                        tap.add(data)
             finally:
                 output.close()
 

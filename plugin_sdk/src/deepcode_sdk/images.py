@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+import zlib
 from typing import TYPE_CHECKING
 
 from deepcode_kernel.errors import DeepCodeError
@@ -50,6 +51,8 @@ def prepare(data: bytes, name: str = "The image") -> Image:
 
     if (kind := media_type(data)) is None:
         raise DeepCodeError(f"{name} is not a PNG, JPEG, GIF, WebP, BMP or TIFF picture.")
+    if kind == "image/png" and len(data) <= MAX_FILE_BYTES:
+        data = _without_damaged_extras(data)
     too_large = DeepCodeError(
         f"{name} is over {MAX_FILE_BYTES >> 20} MB or {MAX_SOURCE_PIXELS // 10**6} megapixels."
         " Crop or scale it first."
@@ -70,6 +73,17 @@ def prepare(data: bytes, name: str = "The image") -> Image:
     except Exception:  # decoders raise nearly anything on damaged input
         raise DeepCodeError(f"{name} is damaged, and cannot be decoded.") from None
     return Image(kind, base64.b64encode(data).decode())
+
+
+def _without_damaged_extras(png: bytes) -> bytes:
+    """Browsers skip an optional chunk, such as a colour profile, whose checksum is wrong."""
+    kept, start = [png[:8]], 8
+    while start < len(png) and png[start + 4 : start + 8] != b"IDAT":
+        end = start + 12 + int.from_bytes(png[start : start + 4])
+        chunk, start = png[start:end], end
+        if not chunk[4:5].islower() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+    return b"".join([*kept, png[start:]])
 
 
 def _fitting(picture: "Picture") -> tuple[int, int]:

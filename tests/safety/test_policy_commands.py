@@ -206,3 +206,18 @@ def test_a_variable_does_not_hide_the_deletion_of_everything(judge):
         *('ls | while read f; do rm -r "$f/x"; done', 'source vars; rm -rf "$OUT"/*'),
     ]:
         assert verdict(command).decision == "allow", command
+
+
+def test_deny_rules_see_past_runners_options_and_other_editors(judge):
+    rules = ["Bash(git push *)", "Bash(pip install *)", "Bash(npm publish *)", "Edit(src/**)"]
+    verdict = judge("--mode", "bypassPermissions", deny=rules)
+    for command in [
+        *("a=push; git $a", "bash -euo pipefail -c 'git push'", "trap 'git push' EXIT"),
+        *("python3 -m pip install x", "uv run git push", "npm --silent publish"),
+        *("perl -pi -e s/a/b/ src/a.py", "truncate -s0 src/a.py", "dd of=src/a.py"),
+        *("git rm src/a.py", "git checkout -- src/a.py"),
+    ]:
+        assert verdict(command).decision == "deny", command
+    assert verdict("echo 'git push' | sh").decision == "ask"
+    for command in "bash -e run.sh", "bash --version", "perl -ne print src/a.py", "trap - EXIT":
+        assert verdict(command).decision == "allow", command

@@ -36,7 +36,8 @@ def _rule_for(book: Rulebook, call: Call, part: Part, act: Act) -> str:
         if part.prefix:
             return f"Bash({part.prefix} *)"
         # The same words must mean the same deed: no variables, and no bare `sh` that reads a pipe.
-        return "" if re.search(r"[*$`]|^\S+( -\S*)*$", part.text) else f"Bash({part.spellings[-1]})"
+        varies = re.search(r"[*$`]|^[^\s=]+( -(?!-test$)\S*)*$", part.text)
+        return "" if varies else f"Bash({part.spellings[-1]})"
     if act.kind in ON_FILES and act.target:
         return _path_rule(book, act)
     if part.text != call.name:

@@ -132,7 +132,8 @@ def files_below(folder: str, accepts: Callable[[str], bool]) -> Iterator[str]:
             continue
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                waiting += [f"{parent}{entry.name}/"] if entry.name != ".git" else []
+                if entry.name != ".git" and os.path.normpath(entry.path) not in ("/proc", "/sys"):
+                    waiting.append(f"{parent}{entry.name}/")
             elif accepts(parent + entry.name):
                 yield entry.path
         if (count := count + len(entries)) > MAX_WALKED_FILES:

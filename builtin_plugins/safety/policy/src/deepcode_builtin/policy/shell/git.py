@@ -67,6 +67,9 @@ def acts_of_git(words: Sequence[str], cwd: str) -> list[Act]:
     if name in _REWRITES:
         kind = "delete" if name in ("rm", "clean") else "write"
         acts += on_file(kind, "…", cwd)
+        for path in given.operands if name in ("rm", "mv", "restore", "checkout") else ():
+            if os.path.isfile(os.path.join(cwd, path)) and not given.has("--cached --staged"):
+                acts += on_file(kind, path, cwd)
     return acts
 
 

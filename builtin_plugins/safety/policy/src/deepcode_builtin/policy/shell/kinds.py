@@ -4,7 +4,14 @@ import re
 from collections.abc import Sequence
 
 _PYTHON = r"(?:\S*/)?python[\d.]*(?: -[BbdEIOPqsSuv]+| -[WX] ?\S+)*"
-_RUNNER = rf"(?:(?:(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|{_PYTHON} -m) (?:-\S+ )*)*"
+_RUNNERS = rf"(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|{_PYTHON} -m"
+_RUNNER_OPTION = r"(?:--(?:with|python|extra|group|project|directory|package|from)|-p) \S+|-\S+"
+_RUNNER = rf"(?:(?:{_RUNNERS}) (?:(?:{_RUNNER_OPTION}) )*)*"
+# They take no value, so the word after one is the program or its action.
+_SWITCH = re.compile(
+    r"-[myqrs]|--(yes|quiet|silent|recursive|no-sync|frozen|locked|no-pager|\S+=\S+)|\+\w+"
+)
+_VALUED = ("-C", "--prefix", "--filter", "--dir", "--cwd", "--workspace", "--directory")
 _RISKS = {
     "install": r"(uv )?(pip[\d.]*|pipx|conda|mamba|micromamba|poetry|pdm|pipenv|gem|bundle|cargo|go"
     r"|brew|apt|apt-get|dnf|yum|apk|composer) (-\S+ )*(install|add|sync|get|require|update|upgrade)"
@@ -43,19 +50,36 @@ def risks_of(text: str) -> tuple[str, ...]:
     return tuple(name for name, pattern in _PATTERNS.items() if pattern.match(text[:500]))
 
 
+def runner_length(words: Sequence[str]) -> int:
+    """How many words, such as `uv run`, come before the program that is run."""
+    runner = re.match(_RUNNER, " ".join(words[:12]))
+    return len(runner[0].split()) if runner else 0
+
+
+def action_of(words: Sequence[str]) -> int:
+    """Where the sub-command is, as `test` in `npm --prefix web test`."""
+    at = 1
+    while words[0].rpartition("/")[2] in _DEPTHS and at < len(words):
+        if words[at] not in _VALUED and not _SWITCH.fullmatch(words[at]):
+            break
+        at += 1 + (words[at] in _VALUED)
+    return at
+
+
 def prefix_of(words: Sequence[str]) -> str:
     """The first words of a command, if allowing all that start so is a fair reading of "always"."""
-    runner = re.match(_RUNNER, " ".join(words[:8]))
-    start = len(runner[0].split()) if runner else 0
-    name, *rest = words[start:] or [""]
-    program = name.rpartition("/")[2]
-    depth = _DEPTHS.get(" ".join([program, *rest[:1]])) or _DEPTHS.get(program, 1)
-    if _INTERPRETER.fullmatch(program):
-        depth = 2
-        if options := re.match(rf"{_PYTHON} ", " ".join(words[start : start + 8])):
-            start, depth = start + len(options[0].split()), 1
-    head = words[: start + depth]
-    named = head[start:]
-    if program in _NEVER or len(head) < start + depth or named[-1] in ("exec", "dlx", "eval"):
+    start = runner_length(words)
+    last = words[start - 1] if start else ""
+    if start >= len(words) or (last.startswith("-") and not _SWITCH.fullmatch(last)):
         return ""
-    return " ".join(head) if all(re.fullmatch(r"[\w./@][\w./@:+-]*", w) for w in named) else ""
+    program, action = words[start].rpartition("/")[2], start + action_of(words[start:])
+    depth = _DEPTHS.get(" ".join([program, *words[action : action + 1]])) or _DEPTHS.get(program, 1)
+    if _INTERPRETER.fullmatch(program):
+        options = re.match(rf"{_PYTHON} ", " ".join(words[start : start + 8]))
+        depth, action = 2, start + (len(options[0].split()) if options else 1)
+    head = words[: action + depth - 1]
+    named = [words[start], *head[action:]]
+    if program in _NEVER or len(named) < depth or named[-1] in ("exec", "dlx", "eval"):
+        return ""
+    plain = all(re.fullmatch(r"[\w./@][\w./@:+-]*", word) for word in named)
+    return " ".join(head) if plain and not re.search(r"[*$`]", "".join(head)) else ""

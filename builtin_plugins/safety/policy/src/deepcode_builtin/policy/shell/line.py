@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from deepcode_builtin.policy.parts import ON_FILES, UNKNOWN, Act, Part
 from deepcode_builtin.policy.shell import git
 from deepcode_builtin.policy.shell.guess import Guess
-from deepcode_builtin.policy.shell.kinds import prefix_of, risks_of
+from deepcode_builtin.policy.shell.kinds import action_of, prefix_of, risks_of, runner_length
 from deepcode_builtin.policy.shell.programs import acts_of, find_roots
 from deepcode_builtin.policy.shell.syntax import Command, Walk
 from deepcode_builtin.policy.shell.words import Arguments, Found, Unknown, Word, expand, on_file
@@ -21,7 +21,7 @@ _SAFE_VARIABLE = re.compile(
     r"=[\w.,:*/=-]*|(GIT_)?PAGER=(cat)?"
 )
 # No program reads these from the environment.
-_SHELL_VARIABLE = re.compile(r"(?!npm_|\w*_proxy)[a-z_][a-z\d_]*\+?=.*", re.DOTALL)
+_SHELL_VARIABLE = re.compile(r"(?!npm_|\w*_proxy)([a-z_][a-z\d_]*|[A-Z]|FILE|DIR)\+?=.*", re.DOTALL)
 # Each takes the options that match, and then runs the rest of its words as they are.
 _WRAPPERS = {
     "timeout": r"( (-[ks] ?\w+|--(signal|kill-after)=\w+|--foreground))* [\d.]+\w?",
@@ -106,7 +106,7 @@ def _run(
         unsafe = []
     spelled = " ".join([*unsafe, *texts])
     plain = " ".join([base, *(git.split(arguments)[1] if base == "git" else texts[1:])])
-    disguises += [" ".join(texts), plain]
+    disguises += [" ".join(texts), plain, " ".join([base, *texts[action_of(texts) :]])]
     opaque = isinstance(path, Unknown) or depth > MAX_NESTING
     exact = name in _EXACT_ONLY or (name == "find" and bool({"-delete", *_FIND_RUNS} & set(texts)))
 
@@ -128,6 +128,8 @@ def _run(
         starts = [i for i in range(1, min(len(words), 8)) if words[i].known and texts[i][:1] != "-"]
         inner = [p for i in starts for p in _run(command, words[i:], [], depth + 1)]
         inner = [part._replace(shadow=True) for part in inner]
+    elif 0 < (start := runner_length(texts)) < len(words):
+        disguises.append(" ".join(texts[start:]))
     if unsafe or opaque or name != base:
         acts = [*acts, UNKNOWN]
     risks = risks_of(plain)
@@ -176,8 +178,14 @@ def _script(name: str, arguments: Sequence[str]) -> str | None:
     if name in ("eval", "watch"):
         script = " ".join(arguments if name == "eval" else Arguments(arguments, "-n").operands)
         return Unknown(script) if any(isinstance(word, Unknown) for word in arguments) else script
-    if name in ("sh", "bash", "zsh", "dash") and len(arguments) > 1:
-        options, script = arguments[:2]
+    if name == "trap" and len(arguments) > 1 and not arguments[0].startswith("-"):
+        return arguments[0]
+    if name in ("sh", "bash", "zsh", "dash"):
+        while arguments[1:] and re.fullmatch(r"-[eux]+|-[eux]*o|pipefail", arguments[0]):
+            arguments = arguments[1:]
+        if not arguments or arguments[0] in ("-", "-s"):
+            return Unknown()  # it runs what it is fed
+        options, script = [*arguments, "-"][:2]
         if re.fullmatch(r"-[leux]*c[leux]*", options) and not script.startswith(("-", "+")):
             return Unknown(script) if isinstance(script, Found) else script
     return None

@@ -72,11 +72,12 @@ _READERS = {
     "awk": _Reader("-F -v", script="-f"),
     "sed": _Reader("-e --expression", script="-e --expression"),
 }
-# They can do more than read, so they need approval, but Read rules bind the files that they name.
+# They can do more than read, so they need approval, but path rules bind the files that they name.
 _VIEWERS = {
     *("less", "more", "bat", "batcat", "view", "vi", "vim", "nano", "zless", "zgrep", "bzcat"),
     *("xzcat", "gawk", "mawk", "yq", "iconv", "shuf", "pr", "base32", "split", "ag", "ack", "dd"),
 }
+_REWRITERS = ("truncate", "shred", "unlink", "perl")
 _INERT = {
     *("echo", "true", "false", ":", "pwd", "whoami", "id", "uname", "arch", "nproc", "uptime"),
     *("basename", "dirname", "seq", "sleep", "expr", "tr", "which", "whereis", "type", "exit"),
@@ -133,13 +134,20 @@ def acts_of(name: str, words: Sequence[str], cwd: str) -> list[Act]:
         return _reader(name, words, cwd)
     if name in _CHANGERS:
         return _changer(name, Arguments(words), cwd)
-    if name in _VIEWERS:
-        names = (word.removeprefix("if=") for word in Arguments(words).operands)
-        acts = [act for file in names for act in on_file("read", file, cwd)]
-        return [*(act for act in acts if os.path.isfile(act.target)), UNKNOWN]
+    if name in _VIEWERS or name in _REWRITERS:
+        return [*_on_named_files(name, words, cwd), UNKNOWN]
     if name in ("curl", "wget"):
         return _download(name, Arguments(words, _CURL_VALUED))
     return _find(words, cwd) if name == "find" else [UNKNOWN]
+
+
+def _on_named_files(name: str, words: Sequence[str], cwd: str) -> list[Act]:
+    given, acts = Arguments(words, "-e -E" if name == "perl" else ""), []
+    writes = given.has("-i") if name == "perl" else name in _REWRITERS
+    for word in given.operands if name != "perl" or given.has("-n -p") else ():
+        kind = "write" if writes or word.startswith("of=") else "read"
+        acts += on_file(kind, re.sub(r"^[io]f=", "", word), cwd)
+    return [act for act in acts if os.path.isfile(act.target)]
 
 
 def find_roots(words: Sequence[str]) -> list[str]:

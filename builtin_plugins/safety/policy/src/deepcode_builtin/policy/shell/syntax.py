@@ -13,7 +13,7 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from deepcode_builtin.policy.shell.words import Unknown, Word, expand, quoted
+from deepcode_builtin.policy.shell.words import Unknown, Word, destination, expand, quoted
 
 MAX_COMMANDS = 2_000
 MAX_FOLDERS = 8
@@ -131,6 +131,8 @@ class Walk:
             )
             if node.type == "variable_assignment" or exports:
                 self._simple(children if exports else [node], here)
+                if not exports and _always_runs(node):
+                    self._learn(self.commands[-1].assignments[0])
             else:
                 self._variables.clear()
                 self._odd(node, here)
@@ -151,6 +153,13 @@ class Walk:
         else:
             self._word(node, here)
         return here
+
+    def _learn(self, assignment: Word) -> None:
+        """A value is certain if nothing else in the line could be setting the variable."""
+        name, _, value = assignment.text.partition("=")
+        if assignment.known and re.fullmatch(r"[A-Za-z]\w*", name) and "~" not in value:
+            if len(re.findall(rf"(?<![\w$/.-])(?<!\$\{{){name}\b".encode(), self.source)) == 1:
+                self._variables[name] = value
 
     def _loop(self, node: Node, children: list[Node], here: Folders) -> Folders:
         """A loop over known values is unrolled, so that `cat "$f"` names real files."""
@@ -218,7 +227,7 @@ class Walk:
             self._variables.pop(name, None)
         if {"read", "eval", "printf", "mapfile"} & set(names[:2]):
             self._variables = {k: v for k, v in self._variables.items() if k not in names}
-        moved = frozenset(_destination(words, cwd) for cwd in here)
+        moved = frozenset(destination(words, cwd) for cwd in here)
         for node in later:
             moved |= self.statement(node, here | moved)[1]
         return moved | here if later else moved, moved | here
@@ -351,6 +360,16 @@ class Walk:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
+def _always_runs(node: Node) -> bool:
+    """Whether a statement runs in the shell itself, whatever became of those before it."""
+    while (up := node.parent) and up.type in ("list", "redirected_statement"):
+        if up.children[0] != node:
+            return False
+        node = up
+    detached = node.next_sibling is not None and node.next_sibling.type == "&"
+    return up is not None and up.type == "program" and not detached
+
+
 def _breaks(node: Node) -> str:
     """What the shell would not take as part of this node's unquoted text."""
     holder = node.parent.type if node.parent else ""
@@ -359,17 +378,3 @@ def _breaks(node: Node) -> str:
     if node.type == "regex" and holder == "binary_expression":
         return r"[\n;&<>]|\s\]"
     return r"[\n;&|<>'\"]" if holder == "expansion" else r"[ \t\n;&|<>'\"]"
-
-
-def _destination(words: Sequence[Word], cwd: str) -> str:
-    """Where the shell is after this command has succeeded."""
-    names = [word.text for word in words]
-    if names[:1] not in (["cd"], ["pushd"]):
-        wrapped = names[:1] in (["builtin"], ["command"], ["time"], ["eval"], ["popd"])
-        return "" if wrapped and re.search(r"\b(cd|pushd|popd)\b", " ".join(names)) else cwd
-    target, *more = [name for word in words[1:] for name in expand(word, cwd)] or [Unknown()]
-    if names == ["cd"]:
-        return os.path.expanduser("~")
-    if more or isinstance(target, Unknown) or target.startswith(("-", "+")):
-        return ""
-    return os.path.normpath(os.path.join(cwd, target)) if cwd or target.startswith("/") else ""

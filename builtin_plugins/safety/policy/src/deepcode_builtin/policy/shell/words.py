@@ -68,6 +68,20 @@ def expand(word: Word, cwd: str) -> list[str]:
     return [Unknown(word.text)]
 
 
+def destination(words: Sequence[Word], cwd: str) -> str:
+    """Where the shell is after this command has succeeded."""
+    names = [word.text for word in words]
+    if names[:1] not in (["cd"], ["pushd"]):
+        wrapped = names[:1] in (["builtin"], ["command"], ["time"], ["eval"], ["popd"])
+        return "" if wrapped and re.search(r"\b(cd|pushd|popd)\b", " ".join(names)) else cwd
+    target, *more = [name for word in words[1:] for name in expand(word, cwd)] or [Unknown()]
+    if names == ["cd"]:
+        return os.path.expanduser("~")
+    if more or isinstance(target, Unknown) or target.startswith(("-", "+")):
+        return ""
+    return os.path.normpath(os.path.join(cwd, target)) if cwd or target.startswith("/") else ""
+
+
 def on_file(
     kind: str, name: str, cwd: str, below: Callable[[str], bool] | None = None
 ) -> list[Act]:

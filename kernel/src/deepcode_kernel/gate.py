@@ -121,7 +121,8 @@ async def _finish(ctx: Context, call: Call, problem: str) -> ToolResult:
         if tool is None:
             from difflib import get_close_matches
 
-            similar = get_close_matches(call.name, ctx.tools, 3, 0.5) or list(ctx.tools)[:30]
+            within = [name for name in ctx.tools if name.lower() in call.name.lower()]
+            similar = within or get_close_matches(call.name, ctx.tools, 3, 0.5) or [*ctx.tools][:30]
             raise ToolError(f"There is no tool {call.name!r}. Did you mean: {', '.join(similar)}?")
         call, verdict = await _permit(ctx, tool, call)
         if verdict.decision == "allow":

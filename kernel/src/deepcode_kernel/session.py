@@ -169,11 +169,12 @@ class Session:
             self.ctx.emit(p.Shown(Display("text", shown) if isinstance(shown, str) else shown))
 
     def _command(self, text: str) -> tuple[SlashCommand | None, str]:
-        """The slash command in `text`. A path, as in "/tmp is full", is none."""
+        """The slash command in `text`. "/tmp is full" has none, and nor has "/* a comment */"."""
         if self.ctx.parent or not (match := _SLASH.fullmatch(text.strip())):
             return None, ""
         command = self.ctx.registry.find(SlashCommand, match[1])
-        if command is None and match[1].isascii() and not os.path.exists(f"/{match[1]}"):
+        named = re.fullmatch(r"[\w:.-]+", match[1], re.ASCII)
+        if command is None and named and not os.path.exists(f"/{match[1]}"):
             return SlashCommand("", "", _unknown, immediate=True), match[1]
         return command, match[2] or ""
 

@@ -50,7 +50,7 @@ async def get(deepcode, url):
 def authority(deepcode):
     """A server's TLS context, and the file of the authority that signed it."""
     ca, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    ca.issue_cert("127.0.0.1").configure_cert(context)
+    ca.issue_cert("127.0.0.1", "api.test").configure_cert(context)
     return context, str(deepcode.write("~/ca.pem", ca.cert_pem.bytes()))
 
 
@@ -88,6 +88,7 @@ def test_which_hosts_bypass_the_proxy(monkeypatch, name, entry, url, direct):
         ({"HTTPS_PROXY": "proxy.test:3128", "all_proxy": "socks://other.test:1"}, PROXY),
         ({"https_proxy": "", "ALL_PROXY": "SOCKS5H://p.test:1"}, "socks5://p.test:1"),
         ({"HTTP_PROXY": PROXY}, None),
+        ({"HTTPS_PROXY": "me:a#/@%40@p.test:1"}, "http://me:a%23%2F%40%40@p.test:1"),
     ],
 )
 def test_which_proxy_is_taken(monkeypatch, variables, proxy):
@@ -137,6 +138,21 @@ async def test_a_company_authority_is_trusted_once_named(deepcode, monkeypatch, 
         assert "is not trusted" in await get(deepcode, f"https://127.0.0.1:{port}")
         deepcode.settings(caFile=path) if name == "caFile" else monkeypatch.setenv(name, path)
         assert await get(deepcode, f"https://127.0.0.1:{port}") == "GET / HTTP/1.1"
+
+
+async def test_https_is_tunnelled_through_a_proxy(deepcode, monkeypatch, authority):
+    async def tunnel(reader, writer):
+        asked = await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await writer.start_tls(authority[0])
+        return asked
+
+    deepcode.settings(caFile=authority[1])
+    async with server(tunnel) as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", f"http://u:p#@127.0.0.1:{proxy}")
+        said = await get(deepcode, "https://api.test/a")
+    assert said.startswith("CONNECT api.test:443") and said.endswith("GET /a HTTP/1.1")
+    assert "Proxy-Authorization: Basic dTpwIw==" in said
 
 
 async def test_an_untrusted_service_is_explained_and_not_retried(deepcode, monkeypatch, authority):

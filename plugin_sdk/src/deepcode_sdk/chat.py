@@ -2,13 +2,14 @@
 
 import base64
 import json
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from deepcode_kernel.errors import DeepCodeError
 from deepcode_kernel.plain import clean
 from deepcode_kernel.protocol import Delta
-from deepcode_kernel.values import Image, Message, Reply, Request, ToolCall, Usage, new_id
+from deepcode_kernel.values import Epoch, Image, Message, Reply, Request, ToolCall, Usage, new_id
 from deepcode_sdk import images
 
 __all__ = ["Assembly", "body", "encode", "thinking"]
@@ -18,6 +19,7 @@ _CHANNELS: tuple[tuple[Any, tuple[str, ...]], ...] = (
     ("reasoning", ("reasoning_content", "reasoning")),
     ("text", ("content",)),
 )
+_prefixes: dict[int, tuple[bytes, list[bytes]]] = {}  # by identity, since schemas have no hash
 
 
 def encode(message: Message, *, vision: bool, reasoning: bool = True) -> bytes:
@@ -53,15 +55,23 @@ def body(request: Request, fields: Mapping[str, Any], stream: bool) -> bytes:
         head["stream_options"] = {"include_usage": True}
     if request.max_tokens:
         head["max_tokens"] = request.max_tokens
-    if epoch.tools:
+    tools, system = _prefix(epoch)
+    messages = b",".join([*system, *request.encoded])
+    return b"".join([_dump(head)[:-1], tools, b',"messages":[', messages, b"]}"])
+
+
+def _prefix(epoch: Epoch) -> tuple[bytes, list[bytes]]:
+    """The tools and the system message, which are encoded once an epoch."""
+    if (known := _prefixes.get(key := id(epoch))) is None:
         specs = (
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in epoch.tools
         )
-        head["tools"] = [{"type": "function", "function": spec} for spec in specs]
-    system = [_dump({"role": "system", "content": epoch.system})] if epoch.system else []
-    messages = b",".join([*system, *request.encoded])
-    return b"".join([_dump(head)[:-1], b',"messages":[', messages, b"]}"])
+        tools = [{"type": "function", "function": spec} for spec in specs]
+        system = [_dump({"role": "system", "content": epoch.system})] if epoch.system else []
+        known = _prefixes[key] = b',"tools":' + _dump(tools) if tools else b"", system
+        weakref.finalize(epoch, _prefixes.pop, key)
+    return known
 
 
 class _Draft:
@@ -91,10 +101,12 @@ class Assembly:
         whole = {} if choice.get("delta") else _object(choice.get("message"))
         delta, moved = whole or _object(choice.get("delta")), False
         for channel, names in _CHANNELS:
-            if text := next(filter(None, (_text(delta.get(name)) for name in names)), ""):
-                self._texts[channel].append(text)
-                self._on_delta(Delta(channel, text))
-                moved = True
+            for name in names:
+                if text := _text(delta.get(name)):
+                    self._texts[channel].append(text)
+                    self._on_delta(Delta(channel, text))
+                    moved = True
+                    break
         for place, part in enumerate(_objects(delta.get("tool_calls"))):
             moved |= self._add_call({**part, "index": place} if whole else part)
         self.finish = _text(choice.get("finish_reason")) or self.finish
@@ -190,6 +202,6 @@ def _count(value: object) -> int:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value
+    if not isinstance(value, list):
+        return value if isinstance(value, str) else ""
     return "".join(_text(part.get("text")) for part in _objects(value))

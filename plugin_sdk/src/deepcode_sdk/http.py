@@ -17,6 +17,7 @@ from functools import cache
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from deepcode_kernel import __version__
 from deepcode_kernel.errors import DeepCodeError
@@ -28,12 +29,22 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
 
-__all__ = ["TIMEOUT", "client", "explain", "is_untrusted", "proxy_for", "shown", "ssl_context"]
+__all__ = [
+    "TIMEOUT",
+    "Router",
+    "client",
+    "explain",
+    "is_untrusted",
+    "proxy_for",
+    "shown",
+    "ssl_context",
+]
 
 _ = translator(__file__)
 TIMEOUT = httpx.Timeout(60, connect=15)
 # A step may wait minutes for a command or the user, and a new TLS connection costs round trips.
 _LIMITS = httpx.Limits(max_connections=256, max_keepalive_connections=32, keepalive_expiry=120)
+_AGENT = f"deepcode/{__version__}"
 _PROXY_SCHEMES = {
     "http": "http",
     "https": "https",
@@ -46,9 +57,9 @@ _SYSTEM_CERTIFICATES = Path("/etc/ssl/certs")
 
 def client(settings: Settings, **options: Any) -> httpx.AsyncClient:
     """A client that keeps its connections until it is closed. `options` go to httpx."""
-    headers = {"User-Agent": f"deepcode/{__version__}", **options.pop("headers", {})}
+    headers = {"User-Agent": _AGENT, **options.pop("headers", {})}
     options = {"timeout": TIMEOUT, "headers": headers, **options}
-    return httpx.AsyncClient(transport=_Router(settings), trust_env=False, **options)
+    return httpx.AsyncClient(transport=Router(settings), trust_env=False, **options)
 
 
 def proxy_for(url: httpx.URL | str) -> str | None:
@@ -58,6 +69,8 @@ def proxy_for(url: httpx.URL | str) -> str | None:
     if not value or _is_direct(url):
         return None
     scheme, _separator, rest = value.rpartition("://")
+    login, at, address = rest.rpartition("@")
+    rest = quote(login, safe="%:") + at + address  # people write a password as it is
     with suppress(KeyError, httpx.InvalidURL):
         proxy = httpx.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")
         if proxy.host and "%" not in proxy.host and (proxy.port or 0) < 65536:
@@ -110,14 +123,27 @@ def explain(error: httpx.HTTPError) -> str:
     return text.format(url=shown(url), reason=reason.rstrip("."))
 
 
-class _Router(httpx.AsyncBaseTransport):
-    """Chooses a route for each request, and sets a route up only when it is first taken."""
+class Router(httpx.AsyncBaseTransport):
+    """The transport under every `client`. It sets a route up only when a request first takes it."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._routes: dict[tuple[str | None, bool], httpx.AsyncHTTPTransport] = {}
 
+    async def send(self, request: httpx.Request, timeout: httpx.Timeout) -> httpx.Response:
+        """The response, with its body unread. It is quicker than a client's `send`, for want of
+        cookies and redirects."""
+        request.headers["User-Agent"], request.extensions["timeout"] = _AGENT, timeout.as_dict()
+        try:
+            response = await self.handle_async_request(request)
+        except httpx.RequestError as error:
+            error.request = request
+            raise
+        response.request = request
+        return response
+
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        """Send a request by the route that the environment names for it."""
         route = proxy_for(request.url), request.url.scheme == "https"
         if route not in self._routes:
             self._routes[route] = self._open(*route)
@@ -129,6 +155,7 @@ class _Router(httpx.AsyncBaseTransport):
             raise httpx.ProxyError(str(error)) from error  # httpx lets these through as they are
 
     async def aclose(self) -> None:
+        """Close every connection."""
         for transport in self._routes.values():
             await transport.aclose()
 

@@ -1,6 +1,7 @@
 """Sends authorised requests to DeepSeek, and says what to do when the account is refused."""
 
 from contextlib import aclosing
+from functools import lru_cache
 from typing import Any
 
 from deepcode_builtin.deepseek import URL_VARIABLES
@@ -13,13 +14,14 @@ import httpx  # isort: skip (after `http`, which makes this import cheaper)
 
 _ = translator(__file__)
 TOP_UP_PAGE = "https://platform.deepseek.com/top_up"
-LOOKUP_SECONDS = 15
+_LOOKUP = httpx.Timeout(15)
+_parsed = lru_cache(maxsize=4)(httpx.URL)
 
 
 class Api:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._http = http.client(ctx.settings)
+        self._http = http.Router(ctx.settings)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -45,21 +47,18 @@ class Api:
 
     async def post(self, key: Key, request_id: str, body: bytes) -> httpx.Response:
         headers = {**bearer(key), "Content-Type": "application/json", "X-Request-Id": request_id}
-        url, timeout = (
-            f"{self.base_url()}/chat/completions",
-            httpx.Timeout(None, connect=http.TIMEOUT.connect),
-        )
-        post = self._http.build_request("POST", url, content=body, headers=headers, timeout=timeout)
-        return await self._http.send(post, stream=True)
+        url = _parsed(f"{self.base_url()}/chat/completions")
+        post = httpx.Request("POST", url, content=body, headers={**headers, "Accept": "*/*"})
+        return await self._http.send(post, httpx.Timeout(None, connect=http.TIMEOUT.connect))
 
     async def get(self, key: Key, path: str) -> Any:
         """The JSON at `path`, or `None` if what is there is not JSON."""
-        url = self.base_url() + path
-        get = self._http.build_request("GET", url, headers=bearer(key), timeout=LOOKUP_SECONDS)
+        get = httpx.Request("GET", self.base_url() + path, headers=bearer(key))
         try:
-            async with aclosing(await self._http.send(get)) as response:
+            async with aclosing(await self._http.send(get, _LOOKUP)) as response:
                 if not response.is_success:
                     raise self.advised(await refusal(response), key)
+                await response.aread()
                 return response.json()
         except httpx.HTTPError as error:
             raise ModelError(http.explain(error), "network") from None

@@ -3,7 +3,7 @@ import time
 import pytest
 from attrs import evolve
 
-from deepcode_sdk import DeepCodeError, Message, Rebase, Section, ToolResult, tool
+from deepcode_sdk import App, DeepCodeError, Message, Rebase, Section, ToolResult, tool
 from deepcode_sdk.protocol import Rebased
 from deepcode_sdk.testing import DONE, Say, call
 
@@ -104,3 +104,9 @@ def test_code_that_starts_with_a_slash_is_no_command(deepcode):
 
 def test_another_harnesss_tool_name_points_to_ours(deepcode):
     assert deepcode.run(call("read_file", path="a")).told[0].endswith("Did you mean: Read?")
+
+
+def test_a_prompt_may_open_with_a_dash(deepcode):
+    for text in "- fix a\n- fix b", "---\ntitle: x\n---\nGo.", "--force does nothing":
+        settings = App().parse(["-p", text, "--append-system-prompt", text])
+        assert settings.options["prompt"].strip() == text == settings["appendSystemPrompt"]

@@ -153,6 +153,7 @@ def _converted(option: Option, value: Any) -> Any:
 def _spread(arguments: Sequence[str], options: list[Option]) -> Iterator[str]:
     """Spell `--flag a b` as `--flag a --flag b`, which click has no form for."""
     patterns = {flag: option.more for option in options if option.more for flag in option.flags}
+    valued = {flag for o in options if o.kind not in ("flag", "optional") for flag in o.flags}
     flag = previous = ""
     for index, word in enumerate(arguments):
         if word == "--":
@@ -164,5 +165,6 @@ def _spread(arguments: Sequence[str], options: list[Option]) -> Iterator[str]:
             yield flag
         else:
             flag = ""
+        # A prompt may open with a bullet or front matter. A space keeps it from being a flag.
+        yield f" {word}" if previous not in valued and re.match(r"-[^=]*\s", word) else word
         previous = word
-        yield word

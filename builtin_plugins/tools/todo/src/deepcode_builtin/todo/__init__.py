@@ -6,9 +6,9 @@ from deepcode_sdk import Context, Display, Message, SlashCommand, Tool, ToolResu
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Event, Rebased
 from deepcode_sdk.text import reminder
+from deepcode_sdk.todos import checklist, save
 
 _ = translator(__file__)
-_TITLE = "Todos"
 
 
 class Todo(TypedDict):
@@ -21,12 +21,11 @@ class Todo(TypedDict):
 async def todo_write(ctx: Context, todos: list[Todo]) -> ToolResult:
     """Keep a checklist that the user sees, for work of several steps. Send the whole list each
     time, along with your next calls."""
-    rows = [[todo["status"], todo["content"]] for todo in todos]
-    ctx.log.remember("todos", rows)
+    rows = [(todo["status"], todo["content"]) for todo in todos]
     done = sum(status == "completed" for status, _text in rows)
     summary = _("{done} of {total} done").format(done=done, total=len(rows))
     text = f"Saved: {done} of {len(rows)} completed."
-    return ToolResult(text, summary=summary, display=_checklist(ctx), data={"newTodos": todos})
+    return ToolResult(text, summary=summary, display=save(ctx, rows), data={"newTodos": todos})
 
 
 @hookimpl
@@ -37,7 +36,7 @@ def deepcode_tools() -> list[Tool]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     async def show(ctx: Context, arguments: str) -> Display | str:
-        return _checklist(ctx) if ctx.log.recall("todos") else _("There are no todos.")
+        return checklist(ctx) if checklist(ctx).rows else _("There are no todos.")
 
     return [SlashCommand("todos", _("Show the todo list."), show, immediate=True, rank=40)]
 
@@ -45,16 +44,12 @@ def deepcode_commands() -> list[SlashCommand]:
 @hookimpl
 def deepcode_event(ctx: Context, event: Event) -> None:
     """The list follows the history back in a rewind, and outlives it in a compaction."""
-    if not isinstance(event, Rebased) or not (rows := ctx.log.recall("todos")):
+    if not isinstance(event, Rebased) or not (now := checklist(ctx)).rows:
         return
     shown = [message.display for message in ctx.log.messages if message.display]
-    lists = [display for display in shown if (display.kind, display.title) == ("checklist", _TITLE)]
+    lists = [display for display in shown if (display.kind, display.title) == (now.kind, now.title)]
     if not event.reason.startswith("compact"):
-        ctx.log.remember("todos", [list(row) for row in lists[-1].rows] if lists else [])
-    elif lists[-1:] != [_checklist(ctx)] and any(row[0] != "completed" for row in rows):
-        text = reminder("\n".join(["Your todo list:", *(f"- [{a}] {b}" for a, b in rows)]))
-        ctx.log.append(Message("user", text, source="todos", display=_checklist(ctx)))
-
-
-def _checklist(ctx: Context) -> Display:
-    return Display("checklist", title=_TITLE, rows=tuple(map(tuple, ctx.log.recall("todos"))))
+        save(ctx, lists[-1].rows if lists else ())
+    elif lists[-1:] != [now] and any(row[0] != "completed" for row in now.rows):
+        text = reminder("\n".join(["Your todo list:", *(f"- [{a}] {b}" for a, b in now.rows)]))
+        ctx.log.append(Message("user", text, source="todos", display=now))

@@ -1,8 +1,11 @@
 """The service that holds a session's skills, and what plugins can add to it."""
 
+from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple, Protocol
 
-__all__ = ["SkillFiles", "SkillLabel", "Skills"]
+from deepcode_kernel.context import Context
+
+__all__ = ["SkillBriefing", "SkillFiles", "SkillLabel", "Skills"]
 
 
 class Skills(Protocol):
@@ -11,6 +14,14 @@ class Skills(Protocol):
     async def instructions(self, name: str, arguments: str = "") -> str:
         """A skill's text with all filled in, as for a sub-agent that starts with it. It grants
         nothing and never forks. `DeepCodeError` if the model may not use such a skill."""
+
+
+class SkillBriefing(NamedTuple):
+    """A contribution: when the user runs the declared `Skill` of this name, what `gather` returns
+    for their arguments goes to the model with it. A skill in a file never gets one."""
+
+    name: str
+    gather: Callable[[Context, str], Awaitable[str]]
 
 
 class SkillFiles(NamedTuple):

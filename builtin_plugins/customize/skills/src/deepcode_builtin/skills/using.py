@@ -27,6 +27,7 @@ from deepcode_sdk.frontmatter import Document
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.mentions import mentions
 from deepcode_sdk.permissions import Permissions
+from deepcode_sdk.skills import SkillBriefing
 from deepcode_sdk.text import reminder
 
 _ = translator(__file__)
@@ -51,7 +52,9 @@ async def by_user(name: str, ctx: Context, arguments: str) -> Prompt | Display:
     # To repeat a command is to say it again; a skill is a manual, and is needed only once.
     text = "\n\n".join(parts if entry.file and not entry.folder else use.once(parts))
     if use.fork is None:
-        return Prompt(text)
+        briefing = None if entry.file else ctx.registry.all(SkillBriefing).get(entry.name)
+        gathered = await briefing.gather(ctx, arguments.strip()) if briefing else ""
+        return Prompt(text, context=(gathered,) if gathered else ())
     ctx.notify(_("{name} is running in a sub-agent.").format(name=name))
     answer = await use.in_sub_agent(text)
     told = f"A sub-agent has carried out that command. The user has seen its answer:\n{answer}"

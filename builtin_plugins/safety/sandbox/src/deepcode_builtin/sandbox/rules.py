@@ -7,6 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,8 @@ Access = Literal["hide", "protect", "write", "reveal"]
 MAX_SEARCHED = 50_000
 _NOT_SEARCHED = frozenset((".git", ".venv", "venv", "node_modules", "__pycache__"))
 _STRICTEST_FIRST = ("hide", "protect", "write", "reveal")
+# Each command has much the same paths, and a Path is slow to make and to hash for the first time.
+_path = lru_cache(maxsize=4096)(Path)
 
 
 class Rule(NamedTuple):
@@ -25,7 +28,7 @@ class Rule(NamedTuple):
 def rules(access: Access, paths: Iterable[str | Path]) -> list[Rule]:
     """Rules for those of `paths` that exist, with links resolved."""
     return [
-        Rule(Path(os.path.realpath(path)), access) for path in paths if os.access(path, os.F_OK)
+        Rule(_path(os.path.realpath(path)), access) for path in paths if os.access(path, os.F_OK)
     ]
 
 
@@ -41,6 +44,11 @@ def settle(given: Iterable[Rule]) -> list[Rule]:
     Folders between a writable one and a restricted path get a rule too, so that a backend can keep
     them from being renamed: the next command would find the path unguarded.
     """
+    return list(_settled(tuple(given)))
+
+
+@lru_cache(maxsize=8)
+def _settled(given: tuple[Rule, ...]) -> tuple[Rule, ...]:
     settled: dict[Path, Access] = {}
     hidden: set[Path] = set()
     for path, access in sorted(given, key=lambda r: (r.path, _STRICTEST_FIRST.index(r.access))):
@@ -57,7 +65,7 @@ def settle(given: Iterable[Rule]) -> list[Rule]:
             between = path.parents[: len(path.parts) - len(parent.parts) - 1]
             settled.update(dict.fromkeys(reversed(between), "write"))
         settled[path] = access
-    return [Rule(*item) for item in settled.items()]
+    return tuple(Rule(*item) for item in settled.items())
 
 
 def expand(patterns: Iterable[str], project: Path) -> Iterator[str]:

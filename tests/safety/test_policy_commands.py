@@ -221,3 +221,15 @@ def test_deny_rules_see_past_runners_options_and_other_editors(judge):
     assert verdict("echo 'git push' | sh").decision == "ask"
     for command in "bash -e run.sh", "bash --version", "perl -ne print src/a.py", "trap - EXIT":
         assert verdict(command).decision == "allow", command
+
+
+def test_the_order_of_flags_does_not_get_past_a_deny_rule(judge):
+    rules = ["Bash(rm -rf *)", "Bash(git push --force *)", "Bash(git reset --hard:*)"]
+    verdict = judge("--mode", "bypassPermissions", deny=rules)
+    for command in [
+        *("rm -fr x", "rm -r -f x", "rm x --recursive --force", "git reset HEAD~1 --hard"),
+        *("git push origin main --force", "git push -uf origin x"),
+    ]:
+        assert verdict(command).decision == "deny", command
+    for command in "rm -f x", "rm -r x", "git push --force-with-lease", "git reset --soft HEAD~1":
+        assert verdict(command).decision == "allow", command

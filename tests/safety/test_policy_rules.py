@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from deepcode_builtin.policy.rules import parse_rule, split_rules
 from deepcode_sdk import Call, Effect, Mode, hookimpl
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, mode_before, next_mode
+from deepcode_sdk.protocol import Notice
 from deepcode_sdk.protocol import Configure, Shown
 from deepcode_sdk.testing import Say, call
 
@@ -303,3 +304,13 @@ def test_explain(deepcode):
     found = deepcode.cli("permissions", "explain", "--json", "Edit(a)", "--mode", "auto").stdout
     assert json.loads(found)["decision"] == "review"
     assert deepcode.cli("permissions", "explain", "Nothing(a)").code == 1
+
+
+def test_rules_hold_as_people_write_them_or_say_why_not(judge, deepcode):
+    deny = ["Read(**/*.{pem,key})", "Read($HOME/notes/**)", "Wrte(x)", "webfetch", "LS", "Agent"]
+    verdict = judge("--mode", "bypassPermissions", deny=deny)
+    for name in "a.pem", "x/b.key", "~/notes/a":
+        assert verdict(name, "Read").decision == "deny", name
+    assert verdict("a.txt", "Read").decision == "allow"
+    hints = [e.text.split()[-1] for e in deepcode.events if isinstance(e, Notice)]
+    assert hints == ["Write?", "WebFetch?"]

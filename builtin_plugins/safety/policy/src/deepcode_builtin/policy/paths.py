@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +11,7 @@ from deepcode_builtin.policy.rules import Rule
 
 IGNORE_FILE = ".deepcodeignore"
 MAX_WALKED_FILES = 50_000
+MAX_ALTERNATIVES = 200
 # They hold programs, or settings that make some program run one.
 _PROTECTED = {
     *(".git", ".deepcode", ".claude", ".vscode", ".idea", ".husky", ".cargo", ".devcontainer"),
@@ -70,7 +72,14 @@ def _compiled(lines: tuple[str, ...]) -> Callable[[str], bool]:
 
 def rule_patterns(rule: Rule, folders: Sequence[str], strict: bool) -> list[Patterns]:
     """A `strict` rule is one that denies or asks, and is read widely."""
-    text = rule.specifier
+    texts = [re.sub(r"^\$(HOME|\{HOME\})(?=/)", "~", rule.specifier)]
+    for text in texts:  # gitignore has no `*.{pem,key}`, but people write it
+        if len(texts) < MAX_ALTERNATIVES and (braces := re.search(r"\{([^{}]*,[^{}]*)\}", text)):
+            texts += [text.replace(braces[0], choice, 1) for choice in braces[1].split(",")]
+    return [p for text in texts if text for p in _patterns(text, rule, folders, strict)]
+
+
+def _patterns(text: str, rule: Rule, folders: Sequence[str], strict: bool) -> list[Patterns]:
     for start, folder in (
         ("//", "/"),
         ("~/", os.path.expanduser("~")),

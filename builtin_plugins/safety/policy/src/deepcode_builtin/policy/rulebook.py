@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from deepcode_builtin.policy import paths
 from deepcode_builtin.policy.parts import ON_FILES, Act, Part
-from deepcode_builtin.policy.rules import Rule, parse_rule, split_rules, wildcard
+from deepcode_builtin.policy.rules import Rule, likely_meant, parse_rule, split_rules, wildcard
 from deepcode_sdk import Call, Context, Effect, Layer, Mode, Settings, Tool
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, current_mode
@@ -120,7 +120,7 @@ class Rulebook:
             self._written = Written(ctx.settings, str(workspace(ctx)), copies(ctx))
             self._patterns, self._trees = {}, trees
             self.look_again()
-            for problem in self._written.problems:
+            for problem in (*self._written.problems, *self._misspelt(self._written)):
                 self._ctx.notify(problem, "warning")
         return self._written
 
@@ -327,6 +327,14 @@ class Rulebook:
     def grant(self, rules: Sequence[str], until: Literal["turn", "session"] = "session") -> None:
         source = _("this turn") if until == "turn" else _("this session")
         self._granted |= {parse_rule(text, "allow", source): until for text in rules}
+
+    def _misspelt(self, written: Written) -> Iterator[str]:
+        """A rule for a tool that is not here is kept, since a plugin may bring the tool."""
+        tools = self._ctx.registry.all(Tool)
+        for rule in (rule for rules in written.rules.values() for rule in rules):
+            if rule.tool not in tools and (meant := likely_meant(rule.tool)):
+                text = _("{source}: the rule {rule} names no tool. Did you mean {name}?")
+                yield text.format(source=rule.source, rule=rule.text, name=meant)
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, TurnEnded):

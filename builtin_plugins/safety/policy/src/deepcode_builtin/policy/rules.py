@@ -12,6 +12,7 @@ from deepcode_sdk.permissions import EFFECTS
 _ = translator(__file__)
 _FORM = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL | re.ASCII)
 _EDITORS = ("Write", "MultiEdit", "NotebookEdit")
+_COMMON = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "WebFetch", "WebSearch", *EFFECTS)
 
 
 class Rule(NamedTuple):
@@ -90,6 +91,16 @@ def parse_rule(text: object, decision: str, source: str = "", root: str = "") ->
     if tool in ("Read", "Edit") and (specifier[:1] == "!" or specifier[-1:] == "\\"):
         raise ValueError(_("a path cannot start with ! or end with a backslash"))
     return Rule(text.strip(), "Task" if tool == "Agent" else tool, specifier, source, root)
+
+
+def likely_meant(name: str) -> str:
+    """The common tool or effect that a name is a slip for, if any."""
+    if name in _COMMON or name.startswith("mcp__") or "*" in name:
+        return ""
+    from difflib import get_close_matches
+
+    known = {common.lower(): common for common in _COMMON}
+    return next((known[close] for close in get_close_matches(name.lower(), known, 1, 0.75)), "")
 
 
 def split_rules(text: str) -> Iterator[str]:

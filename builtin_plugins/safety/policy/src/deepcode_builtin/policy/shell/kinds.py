@@ -1,7 +1,9 @@
 """Names the risky kinds of command, and finds the short rule that stands for a command."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from deepcode_builtin.policy.shell.words import Arguments
 
 _PYTHON = r"(?:\S*/)?python[\d.]*(?: -[BbdEIOPqsSuv]+| -[WX] ?\S+)*"
 _RUNNERS = rf"(?:uv|poetry|pdm|pipenv) run|npx|bunx|uvx|bundle exec|{_PYTHON} -m"
@@ -11,6 +13,7 @@ _RUNNER = rf"(?:(?:{_RUNNERS}) (?:(?:{_RUNNER_OPTION}) )*)*"
 _SWITCH = re.compile(
     r"-[myqrs]|--(yes|quiet|silent|recursive|no-sync|frozen|locked|no-pager|\S+=\S+)|\+\w+"
 )
+_MAX_RESPELT = 20
 _VALUED = ("-C", "--prefix", "--filter", "--dir", "--cwd", "--workspace", "--directory")
 _RISKS = {
     "install": r"(uv )?(pip[\d.]*|pipx|conda|mamba|micromamba|poetry|pdm|pipenv|gem|bundle|cargo|go"
@@ -48,6 +51,19 @@ _NEVER = {
 
 def risks_of(text: str) -> tuple[str, ...]:
     return tuple(name for name, pattern in _PATTERNS.items() if pattern.match(text[:500]))
+
+
+def respellings(words: Sequence[str]) -> Iterator[str]:
+    """The command as people write it in a deny rule: `rm -rf x`, `git push --force origin`."""
+    given = Arguments(words[1:])
+    if words[0] == "rm" and given.has("-r -R --recursive"):
+        for flags in ("-r", "-rf", "-fr") if given.has("-f --force") else ("-r",):
+            yield from (f"rm {flags} {name}" for name in given.operands[:_MAX_RESPELT])
+    elif words[0] == "git" and given.operands:
+        flags_given = [flag for flag, _value in given.flags[:_MAX_RESPELT]]
+        if words[1] == "push" and {"-f", "--force"} & set(flags_given):
+            flags_given += "-f", "--force"
+        yield from (" ".join(["git", words[1], f, *given.operands[1:]]) for f in flags_given)
 
 
 def runner_length(words: Sequence[str]) -> int:

@@ -7,7 +7,13 @@ from collections.abc import Iterator, Sequence
 from deepcode_builtin.policy.parts import ON_FILES, UNKNOWN, Act, Part
 from deepcode_builtin.policy.shell import git
 from deepcode_builtin.policy.shell.guess import Guess
-from deepcode_builtin.policy.shell.kinds import action_of, prefix_of, risks_of, runner_length
+from deepcode_builtin.policy.shell.kinds import (
+    action_of,
+    prefix_of,
+    respellings,
+    risks_of,
+    runner_length,
+)
 from deepcode_builtin.policy.shell.programs import acts_of, find_roots
 from deepcode_builtin.policy.shell.syntax import Command, Walk
 from deepcode_builtin.policy.shell.words import Arguments, Found, Unknown, Word, expand, on_file
@@ -105,7 +111,9 @@ def _run(
     if name == "read" and unsafe == ["IFS="]:
         unsafe = []
     spelled = " ".join([*unsafe, *texts])
-    plain = " ".join([base, *(git.split(arguments)[1] if base == "git" else texts[1:])])
+    bare = [base, *(git.split(arguments)[1] if base == "git" else texts[1:])]
+    plain = " ".join(bare)
+    disguises += respellings(bare)
     disguises += [" ".join(texts), plain, " ".join([base, *texts[action_of(texts) :]])]
     opaque = isinstance(path, Unknown) or depth > MAX_NESTING
     exact = name in _EXACT_ONLY or (name == "find" and bool({"-delete", *_FIND_RUNS} & set(texts)))

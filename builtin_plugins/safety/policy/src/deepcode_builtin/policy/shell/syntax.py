@@ -158,7 +158,8 @@ class Walk:
         """A value is certain if nothing else in the line could be setting the variable."""
         name, _, value = assignment.text.partition("=")
         if assignment.known and re.fullmatch(r"[A-Za-z]\w*", name) and "~" not in value:
-            if len(re.findall(rf"(?<![\w$/.-])(?<!\$\{{){name}\b".encode(), self.source)) == 1:
+            mentions = re.findall(rf"(?<![\w$/.-])(?<!\$\{{){name}\b".encode(), self.source)
+            if len(mentions) == 1:
                 self._variables[name] = value
 
     def _loop(self, node: Node, children: list[Node], here: Folders) -> Folders:

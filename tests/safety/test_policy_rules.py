@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from deepcode_builtin.policy.rules import parse_rule, split_rules
 from deepcode_sdk import Call, Effect, Mode, hookimpl
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, mode_before, next_mode
-from deepcode_sdk.protocol import Notice
-from deepcode_sdk.protocol import Configure, Shown
+from deepcode_sdk.protocol import Configure, Notice, Shown
 from deepcode_sdk.testing import Say, call
 
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")

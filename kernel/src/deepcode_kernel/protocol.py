@@ -188,6 +188,14 @@ class Notice:
 
 
 @frozen
+class Alert:
+    """The user may be away: get their attention, as with a bell. Both texts are one plain line."""
+
+    title: str
+    text: str
+
+
+@frozen
 class Shown:
     """The output of a slash command."""
 
@@ -236,6 +244,7 @@ Event = (
     | Queued
     | Configure
     | Notice
+    | Alert
     | Shown
     | Draft
     | Switch

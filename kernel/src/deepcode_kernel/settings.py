@@ -17,6 +17,7 @@ KERNEL_SETTINGS = (
     Setting("guardTimeoutSeconds", float, 120, "A guard that takes longer denies the call."),
     Setting("offline", bool, False, "Make no requests of DeepCode's own.", ("DEEPCODE_OFFLINE",)),
 )
+_STANDING = ("user", "project", "local", "variable")
 _KIND_NAMES = {
     bool: "true or false",
     int: "a whole number",
@@ -57,6 +58,7 @@ class Settings:
     `options` holds the flags that are no settings, and `prompt`. Until the project is `trusted`,
     its files give only the settings declared `untrusted`. With the option `tolerant`, what is
     broken is left out and listed in `errors`: for commands that repair settings, and run no tool.
+    The keys in the option `pinned` are taken only from the layers that were given.
     """
 
     def __init__(
@@ -166,6 +168,8 @@ class Settings:
 
     def _counts(self, layer: Layer, setting: Setting) -> bool:
         if layer.claude and not setting.claude:
+            return False
+        if layer.scope in _STANDING and setting.key in self.options.get("pinned", ()):
             return False
         return self.trusted or setting.untrusted or not layer.in_project
 

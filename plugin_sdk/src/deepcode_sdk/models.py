@@ -35,10 +35,12 @@ class Tariff(NamedTuple):
     """What the provider called `name` charges, for `deepcode_contributions`.
 
     `price(settings, model id, usage)` returns the usage with its price at this moment.
+    Where some hours are cheaper, `is_peak(time)` tells whether a Unix time is outside them.
     """
 
     name: str
     price: Callable[[Settings, str, Usage], Usage]
+    is_peak: Callable[[float], bool] | None = None
 
 
 class Models(Protocol):

@@ -1,6 +1,7 @@
 """The commands that front ends send to a `Session`, and the events that it emits."""
 
 from deepcode_kernel.protocol import (
+    Alert,
     Answer,
     Appended,
     Asked,
@@ -31,6 +32,7 @@ from deepcode_kernel.protocol import (
 )
 
 __all__ = [
+    "Alert",
     "Answer",
     "Appended",
     "Asked",

@@ -45,7 +45,6 @@ def deepcode_settings() -> list[Setting]:
         allowed("allowedHttpHookUrls", "The only hosts or URL patterns for http hooks."),
         allowed("httpHookAllowedEnvVars", "The only variables that http hooks may send."),
         Setting("maxStopHookBlocks", int, 8, cap, ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP",)),
-        Setting("idleNotificationSeconds", float, 60, "The wait before an idle Notification."),
     ]
 
 

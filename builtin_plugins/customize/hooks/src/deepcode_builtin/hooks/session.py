@@ -10,9 +10,7 @@ from deepcode_sdk import Call, Context, ToolError, Verdict
 from deepcode_sdk import protocol as p
 from deepcode_sdk.files import Files
 from deepcode_sdk.hooks import HookOutcome, Hooks
-from deepcode_sdk.i18n import translator
 
-_ = translator(__file__)
 _PATHS = ("file_path", "notebook_path", "path")
 
 
@@ -34,7 +32,6 @@ class SessionHooks(Runner):
         self.passages: list[Passage] = self.top.passages if ctx.parent else []
         self.starting: asyncio.Future[None] | None = None
         self.leaving = "prompt_input_exit" if ctx.interactive else "other"
-        self._idle: asyncio.Future[None] | None = None
         ctx.listen(self._hear)
 
     async def started(self) -> None:
@@ -51,32 +48,16 @@ class SessionHooks(Runner):
         match event:
             case p.TurnStarted():
                 self.halt = None
-                if self._idle:
-                    self._idle.cancel()
             case p.TurnEnded():
                 left = [x for x in self.passages if x.ctx is ctx and x.call.origin == "model"]
                 self.passages[:] = [x for x in self.passages if x not in left]
-                if ctx.interactive and not ctx.parent:
-                    self._idle = ctx.background(self._wait())
             case p.CallFinished(call):
                 for passage in [x for x in self.passing(call) if x.ctx is ctx][:1]:
                     self.passages.remove(passage)
             case p.Asked(question=question) if question.call and not running_hook():
-                text = _("DeepCode needs your permission to use {tool}")
-                self._notify("permission_prompt", text.format(tool=question.call.name))
                 self._report_request(question.call)
-            case p.Asked() if self.passages:  # not the menus that the user opens
-                self._notify("permission_prompt", _("DeepCode has a question for you"))
             case p.Switch(options):
                 self.leaving = "clear" if options.get("switched") == "clear" else "resume"
-
-    async def _wait(self) -> None:
-        await asyncio.sleep(self._ctx.settings["idleNotificationSeconds"])
-        self._notify("idle_prompt", _("DeepCode is waiting for your input"))
-
-    def _notify(self, kind: str, message: str) -> None:
-        fields = {"notification_type": kind, "message": message, "title": "DeepCode"}
-        self.later(self.fire("Notification", fields))
 
     def _report_request(self, call: Call) -> None:
         """Hooks also hear of a question that only the user may settle."""

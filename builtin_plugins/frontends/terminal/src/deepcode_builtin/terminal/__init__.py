@@ -21,7 +21,6 @@ def deepcode_settings() -> list[Setting]:
         Setting("tui.spinnerVerbs", bool, True, "Say beside the spinner what the agent is doing."),
         Setting("tui.spinnerTipsEnabled", bool, True, "Show a tip during a long turn."),
         Setting("viewMode", str, "compact", view, choices=views, claude=True),
-        Setting("tui.bell", bool, True, "Ring when you are needed after a while away."),
     ]
 
 

@@ -14,6 +14,7 @@ from prompt_toolkit.layout import BufferControl, Layout, Window
 from prompt_toolkit.output import DummyOutput
 
 from deepcode_builtin.terminal import ink
+from deepcode_builtin.terminal.alerts import alert
 from deepcode_builtin.terminal.composer import Composer
 from deepcode_builtin.terminal.draft import Field
 from deepcode_builtin.terminal.feed import Feed
@@ -32,7 +33,7 @@ from deepcode_sdk.storage import project_folder
 
 _ = translator(__file__)
 
-FRAME_SECONDS, AWAY_SECONDS = 1 / 30, 30
+FRAME_SECONDS, ALERT_SECONDS = 1 / 30, 5
 CARRIED_MESSAGES, RESUMED_MESSAGES, REWOUND_MESSAGES = 100, 40, 4
 
 
@@ -70,7 +71,7 @@ class Terminal:
         self._sent: deque[p.Steer] = deque(maxlen=CARRIED_MESSAGES)
         self._timer: asyncio.TimerHandle | None = None
         self._stale = asyncio.Event()
-        self._hint, self._key_at, self._background = ("", 0.0), time.monotonic(), ""
+        self._hint, self._background = ("", 0.0), ""
         self._apply_settings()
 
     @property
@@ -180,7 +181,7 @@ class Terminal:
 
     def _focus(self) -> None:
         """Before each key: is it for the question or for the draft?"""
-        self.asking, self._key_at = self.questions.takes_keys, time.monotonic()
+        self.asking = self.questions.takes_keys
         self._control.buffer = self.field.buffer
         vim = self.ctx.settings["tui.vim"] and not self.asking
         self.app.editing_mode = EditingMode.VI if vim else EditingMode.EMACS
@@ -221,10 +222,9 @@ class Terminal:
                 yield from self.questions.open(event)
             case p.Settled() if self.questions.dialog and self.questions.dialog.id == event.id:
                 self.questions.dialog = None
-        away = time.monotonic() - self._key_at > AWAY_SECONDS
-        needed = isinstance(event, p.Asked) or (isinstance(event, p.TurnEnded) and event.text)
-        if away and needed and self.ctx.settings["tui.bell"]:
-            write("\a")
+            case p.Alert(_title, text):
+                write(alert(text, self.ctx.settings["preferredNotifChannel"]))
+                self.flash(text, ALERT_SECONDS)
 
     async def _watch_status(self) -> None:
         async def watch_parts() -> None:

@@ -29,7 +29,7 @@ class Assignment(NamedTuple):
     `worktree` in a new git worktree. `settings` go on top of the parent's. `prepare` gets the
     child's `ctx` before its first turn, to `offer` hooks or to `listen`. `on_progress` gets a line
     for each step, which otherwise shows under the running tool call. An `internal` agent fires no
-    Subagent hooks, and counts towards no limit.
+    Subagent hooks, counts towards no limit, and keeps its steps and denials to itself.
     """
 
     prompt: str = ""
@@ -79,6 +79,9 @@ class Agents(Protocol):
 
     def kinds(self) -> Mapping[str, str]:
         """The description of each agent, by name."""
+
+    def find(self, name: str) -> str:
+        """The name of the agent that a user means by this one, or nothing."""
 
     async def run(self, assignment: Assignment) -> Report:
         """Run an agent for one turn. Any failure is an outcome of the report, and not raised."""

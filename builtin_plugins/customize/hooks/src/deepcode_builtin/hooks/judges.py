@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from deepcode_sdk import Agent, Context, DeepCodeError, Message
+from deepcode_sdk import Context, DeepCodeError, Message
+from deepcode_sdk.agents import Agents, Assignment
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import Models
 from deepcode_sdk.permissions import MODE
@@ -39,20 +40,21 @@ async def prompt(
 async def agent(
     ctx: Context, hook: Mapping[str, Any], event: Mapping[str, Any]
 ) -> Mapping[str, Any]:
-    role, model = "Look at the project's files as far as you need to.", "haiku"
-    if name := hook.get("agent"):
-        if (kind := ctx.registry.find(Agent, name)) is None:
-            raise DeepCodeError(_("there is no agent {name}").format(name=name))
-        role, model = kind.prompt(ctx), kind.model or model
-    settings = {
-        "systemPrompt": f"{role}\n\n{prompt_file(__file__, 'judge.md')}",
-        "model": ctx.get(Models).choose(hook.get("model", model)).model.id,
-        "availableTools": _TOOLS,
-        "maxTurns": MAX_STEPS,
-        MODE: "dontAsk",
-    }
-    async with ctx.spawn(settings) as child:
-        ended = await child.run(_question(hook, event))
+    agents, name = ctx.get(Agents), hook.get("agent")
+    if name and not agents.find(name):
+        raise DeepCodeError(_("there is no agent {name}").format(name=name))
+    rules = prompt_file(__file__, "judge.md")
+    work = Assignment(
+        _question(hook, event),
+        name or "hook judge",
+        f"Look at the project's files as far as you need to.\n\n{rules}",
+        _TOOLS,
+        hook.get("model", "" if name else "haiku"),
+        MAX_STEPS,
+        settings={MODE: "dontAsk"},
+        internal=True,
+    )
+    ended = await agents.run(work)
     if ended.outcome != "done":
         raise DeepCodeError(ended.text)
     return _output(ended.text, event["hook_event_name"])

@@ -21,7 +21,9 @@ def matches(ctx: Context, matcher: str, rule: str, event: Mapping[str, Any]) -> 
     """`ValueError` for a malformed rule."""
     field = EVENTS[event["hook_event_name"]].subject
     if field != "tool_name":
-        return not rule and (not field or _names(matcher, str(event.get(field, ""))))
+        name = str(event.get(field, ""))
+        also = [name.capitalize()] if field == "agent_type" else []  # Claude Code has `Explore`
+        return not rule and (not field or _names(matcher, name, *also))
     call = Call("", event[field], event["tool_input"])
     tool = ctx.registry.find(Tool, call.name)
     names = (call.name, *(tool.aliases if tool else ()))

@@ -6,7 +6,9 @@ from deepcode_builtin.hooks.runner import transcript
 from deepcode_builtin.hooks.session import of
 from deepcode_sdk import Context, DeepCodeError, Prompt, Reply
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.schedules import session_crons
 from deepcode_sdk.sessions import Sessions
+from deepcode_sdk.tasks import Tasks
 from deepcode_sdk.text import new_uuid
 
 _ = translator(__file__)
@@ -64,11 +66,16 @@ async def stopping(ctx: Context, reply: Reply) -> list[str] | None:
     # A reply that was cut off is continued, and a plugin's own child session is no sub-agent.
     if reply.finish == "length" or (ctx.parent and not hooks.agent) or not hooks.hooks(event):
         return None
+    tasks = ctx.find(Tasks)
     fields = {
         "stop_hook_active": hooks.blocks > 0,
         "last_assistant_message": reply.text,
-        "background_tasks": [],
-        "session_crons": [],
+        "background_tasks": [
+            {"id": job.id, "type": job.kind, "status": job.status, "description": job.title}
+            for job in (tasks.jobs() if tasks else ())
+            if job.status == "running"
+        ],
+        "session_crons": session_crons(ctx),
         **({"agent_transcript_path": transcript(ctx)} if ctx.parent else {}),
     }
     outcome = await hooks.fire(event, fields)

@@ -1,43 +1,33 @@
 """Runs a skill in a sub-agent, where it may have a model of its own at no cost to the cache."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
-from deepcode_sdk import Agent, Context, DeepCodeError, Provider
+from deepcode_sdk import Context, DeepCodeError, Provider
+from deepcode_sdk.agents import Agents, Assignment
 from deepcode_sdk.frontmatter import Document
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import EFFORTS, Models
-from deepcode_sdk.protocol import CallStarted, Event
 
 _ = translator(__file__)
 
 
-def child_settings(ctx: Context, document: Document) -> dict[str, Any] | None:
+def assignment(ctx: Context, document: Document) -> Assignment | None:
     """`None` for a skill that runs inline: it does not fork, and its model is the session's."""
-    forks = document.text("context").lower() == "fork"
-    agent = ctx.registry.find(Agent, document.text("agent")) if forks else None
-    model = document.text("model") or (agent.model if agent else "")
+    forks, model = document.text("context").lower() == "fork", document.text("model")
     values = _other_model(ctx, "" if model == "inherit" else model, document.text("effort").lower())
-    if agent:
-        values["systemPrompt"] = agent.prompt(ctx)
-        values |= {} if agent.tools is None else {"availableTools": list(agent.tools)}
-    return values if forks or values else None
+    if not (forks or values) or not (agents := ctx.find(Agents)):
+        return None
+    work = Assignment(settings=values, model="" if values else model and "inherit")
+    name = agents.find(document.text("agent")) if forks else ""
+    return work._replace(agent=name) if name else work
 
 
-async def run(
-    ctx: Context, settings: Mapping[str, Any], text: str, prepare: Callable[[Context], object]
-) -> str:
-    def show(event: Event) -> None:
-        if isinstance(event, CallStarted):
-            ctx.progress(f"{event.call.name} {event.subject}\n")
-
-    async with ctx.spawn(settings) as child:
-        prepare(child.ctx)
-        child.ctx.listen(show)
-        ended = await child.run(text)
-    if ended.outcome != "done":
-        raise DeepCodeError(ended.text, "error" if ended.outcome == "cancelled" else ended.outcome)
-    return ended.text
+async def run(ctx: Context, work: Assignment) -> str:
+    report = await ctx.get(Agents).run(work)
+    if report.outcome != "done":
+        outcome = "error" if report.outcome == "cancelled" else report.outcome
+        raise DeepCodeError(report.text, outcome)
+    return "\n\n".join([report.text, report.left.text]) if report.left else report.text
 
 
 def _other_model(ctx: Context, model: str, effort: str) -> dict[str, Any]:

@@ -34,7 +34,7 @@ async def with_matches(ctx: Context, prompt: Prompt) -> Prompt | None:
     names = [name for name in re.findall(r"""[^\s,"'`\[\]]+""", reply.text) if name in entries]
     for name in list(dict.fromkeys(names))[:MAX_MATCHES]:
         # A sub-agent would set to work at once, and knows nothing of the task.
-        if forking.child_settings(ctx, entries[name].head) is None:
+        if forking.assignment(ctx, entries[name].head) is None:
             result = await ctx.call("Skill", {"skill": name}, origin="skill", ask=False)
             if not result.is_error:
                 prompt = evolve(prompt, context=(*prompt.context, result.text))

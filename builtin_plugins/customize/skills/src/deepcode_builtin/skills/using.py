@@ -86,7 +86,7 @@ class Use:
         self._document = self._read()
         self._attached: dict[Path, str] = {}
         running = any(entry.name in skills_of(above).used for above in ctx.lineage[1:])
-        self.fork = None if running else forking.child_settings(ctx, self._document)
+        self.fork = None if running else forking.assignment(ctx, self._document)
         self._mentions_follow = prompt and self.fork is None
 
     def settle(self) -> None:
@@ -140,7 +140,10 @@ class Use:
         return parts
 
     async def in_sub_agent(self, text: str) -> str:
-        return await forking.run(self._ctx, self.fork or {}, text, self._add_hooks)
+        assert self.fork
+        return await forking.run(
+            self._ctx, self.fork._replace(prompt=text, prepare=self._add_hooks)
+        )
 
     def _add_hooks(self, ctx: Context) -> None:
         if written := self._document.get("hooks"):

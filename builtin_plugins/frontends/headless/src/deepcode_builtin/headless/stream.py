@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from deepcode_builtin.headless.tally import usage_shape
-from deepcode_sdk import Agent, Context, Message, Skill, SlashCommand, ToolCall, Usage, __version__
+from deepcode_sdk import Context, Message, Skill, SlashCommand, ToolCall, Usage, __version__
+from deepcode_sdk.agents import Agents
 from deepcode_sdk.mcp import McpServers
 from deepcode_sdk.models import Models
 from deepcode_sdk.protocol import Appended, CallFinished, Event, Rebased, Requested, Retrying
@@ -24,7 +25,7 @@ def init_line(ctx: Context) -> dict[str, Any]:
         "mcp_servers": [{"name": server.name, "status": server.status} for server in servers],
         "slash_commands": list(ctx.registry.all(SlashCommand)),
         "skills": list(ctx.registry.all(Skill)),
-        "agents": list(ctx.registry.all(Agent)),
+        "agents": list(agents.kinds()) if (agents := ctx.find(Agents)) else [],
         "plugins": [{"name": p.name} for p in plugins if p.status == "enabled" and not p.builtin],
         "output_style": ctx.settings["outputStyle"] or "default",
         "deepcode_version": __version__,

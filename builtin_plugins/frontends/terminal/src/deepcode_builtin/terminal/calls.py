@@ -36,12 +36,15 @@ class CallView:
         self.folded = False
 
     def add(self, text: str) -> None:
-        self._output = (self._output + text)[-KEPT_OUTPUT:]
+        self._output = (self._output + text)[-KEPT_OUTPUT:] if text else ""
 
     def running(self, columns: int, lines: int) -> list[str]:
-        tail = _lines(self._output[-4_000:])[-lines:] if lines else []
-        rows = [_gutter() + ink("grey", line[:columns]) for line in tail]
-        return [self._headline(paint("brand", "▸"), "", columns), *rows]
+        """With no `lines` to spare, the newest one goes on the headline."""
+        tail = [
+            ink("grey", line[:columns]) for line in _lines(self._output[-4_000:])[-(lines or 1) :]
+        ]
+        headline = self._headline(paint("brand", "▸"), "" if lines else "".join(tail), columns)
+        return [headline, *(_gutter() + row for row in tail if lines)]
 
     def finished(self, result: ToolResult, columns: int, expanded: bool) -> Iterator[str]:
         mark = paint("red", "✗") if result.is_error else paint("green", "✓")

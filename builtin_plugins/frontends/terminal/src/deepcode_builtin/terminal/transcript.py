@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ = translator(__file__)
 
 KEPT_FOLDS = 500
-OWN_LINES, THOUGHT_ROWS, LIVE_CALLS = 12, 3, 4
+OWN_LINES, THOUGHT_ROWS, LIVE_CALLS = 12, 3, 12
 LONG_THOUGHT, LONG_LINE = 200, 4_000
 _LEVELS = {"info": ("grey", "∙ "), "warning": ("yellow", "! "), "error": ("red", "✗ ")}
 
@@ -117,10 +117,11 @@ class Transcript:
             start = max(len(self._thought) // (grid := columns * 8) - 1, 0) * grid
             rows = list(_whole_thought(" ".join(self._thought[start:].split())))[-THOUGHT_ROWS:]
         views = list(self.calls.values())
-        for view in views[:LIVE_CALLS]:
+        most = min(LIVE_CALLS, size().lines // 3)
+        for view in views[:most]:
             rows += view.running(columns, TAIL_LINES // len(views))
-        if len(views) > LIVE_CALLS:
-            rows.append(MARGIN + paint("grey", _("and {n} more").format(n=len(views) - LIVE_CALLS)))
+        if len(views) > most:
+            rows.append(MARGIN + paint("grey", _("and {n} more").format(n=len(views) - most)))
         return [""] * bool(rows and self._last != "step") + rows
 
     def _message(self, message: Message) -> Iterator[str]:

@@ -371,6 +371,8 @@ class Rulebook:
         if any(effect.kind == "execute" for effect in call.effects):
             # A wildcard stands for a part of one command, never of a whole line.
             return "*" not in text and text == rule.specifier
+        if call.name == "Task":  # `Explore` is `explore`
+            return rule._replace(specifier=rule.specifier.lower()).fits(text.lower())
         return rule.fits(text) or (call.name == "Skill" and rule.fits(text.partition(" ")[0]))
 
 

@@ -99,9 +99,7 @@ class Planner:
         return text and f"The conversation so far, without its tool calls:\n\n{text}"
 
     def _show(self, event: p.Event) -> None:
-        """The planner's steps are the session's own. Its denials have been passed on already."""
-        if isinstance(event, p.CallFinished):
-            event = evolve(event, result=evolve(event.result, denied=False))
+        """The planner's steps are the session's own."""
         if isinstance(event, p.CallStarted | p.CallOutput | p.CallFinished):
             self._ctx.emit(event)
 

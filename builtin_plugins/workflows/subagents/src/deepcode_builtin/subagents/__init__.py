@@ -120,8 +120,8 @@ def deepcode_user_input(ctx: Context, prompt: Prompt) -> Prompt | None:
 def deepcode_prepare_call(ctx: Context, call: Call) -> Call | None:
     """Rules such as `Agent(explore)` must see an agent's real name, however the model spelt it."""
     name = call.arguments.get("subagent_type") if call.name == "Task" else None
-    if isinstance(name, str) and (kind := team_of(ctx).catalogue.find(name)):
-        return evolve(call, arguments={**call.arguments, "subagent_type": kind.name})
+    if isinstance(name, str) and (real := team_of(ctx).find(name)):
+        return evolve(call, arguments={**call.arguments, "subagent_type": real})
     return None
 
 

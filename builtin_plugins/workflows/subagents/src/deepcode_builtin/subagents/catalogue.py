@@ -13,7 +13,7 @@ from deepcode_sdk.text import estimate_tokens, prompt_file
 
 _ = translator(__file__)
 GENERAL = "general-purpose"
-_LOOKING = {"tools": "Read Grep Glob Bash LSP", "readOnly": True}
+_LOOKING = {"tools": "Read Grep Glob Bash LSP CodeIndex", "readOnly": True}
 _BUILT_IN: dict[str, dict[str, object]] = {
     GENERAL: {"description": "the default, with all your tools"},
     "explore": {"description": "finds and explains code", "model": "haiku", **_LOOKING},

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from deepcode_builtin.subagents import team_of
 from deepcode_builtin.subagents.casting import Casting
-from deepcode_sdk import Context, DeepCodeError, Session, hooks
+from deepcode_sdk import Call, Context, DeepCodeError, Session, hooks
 from deepcode_sdk import protocol as p
 from deepcode_sdk.agents import Assignment, Report
 from deepcode_sdk.frontmatter import Document
@@ -99,7 +99,7 @@ class Child:
             case p.CallStarted(call, subject):
                 self._calls += 1
                 self._step(f"{call.name} {subject.replace(f'{self.ctx.cwd}/', '')}")
-            case p.CallFinished(call, result) if result.denied and call.name in self.ctx.tools:
+            case p.CallFinished(call, result) if result.denied and self._counts(call):
                 # Models may number their calls, and this one must not pass for the parent's.
                 theirs = evolve(call, id=f"{self.ctx.session_id[:8]}-{call.id}", origin="agent")
                 self._parent.emit(p.CallFinished(theirs, result))
@@ -109,6 +109,10 @@ class Child:
                 self._step(reason)
             case p.Notice():
                 self._parent.emit(event)
+
+    def _counts(self, denied: Call) -> bool:
+        """To call a tool that it was never given is a slip, and no refusal by the user's rules."""
+        return denied.name in self.ctx.tools and not self._assignment.internal
 
     def _step(self, text: str) -> None:
         count = f" {self._calls}" if self._calls else ""

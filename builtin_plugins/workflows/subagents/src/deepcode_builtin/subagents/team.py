@@ -30,6 +30,9 @@ class Team:
     def kinds(self) -> Mapping[str, str]:
         return {name: kind.description for name, kind in self.catalogue.kinds.items()}
 
+    def find(self, name: str) -> str:
+        return kind.name if (kind := self.catalogue.find(name)) else ""
+
     async def run(self, assignment: Assignment) -> Report:
         from deepcode_builtin.subagents.child import run_once
 

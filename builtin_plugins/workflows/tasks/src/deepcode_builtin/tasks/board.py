@@ -111,7 +111,7 @@ class Board:
 
     def alert(self, wake: bool = True) -> None:
         self._changed.set()
-        if wake and not self._ctx.parent:
+        if wake and not self._ctx.parent and self._ctx.log.messages:
             self._ctx.wake()
 
     def save(self) -> None:

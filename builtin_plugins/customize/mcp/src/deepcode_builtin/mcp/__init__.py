@@ -110,6 +110,11 @@ async def deepcode_session_start(ctx: Context) -> None:
         await lazy(f"{__name__}.moments:start")(ctx)
 
 
+@hookimpl
+async def deepcode_session_end(ctx: Context) -> None:
+    await _with_servers(ctx, "release")
+
+
 @hookimpl(tryfirst=True)
 async def deepcode_prompt_sections(ctx: Context) -> Any:
     return await _with_servers(ctx, "sections")

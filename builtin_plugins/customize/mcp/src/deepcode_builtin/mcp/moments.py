@@ -35,6 +35,10 @@ async def adopt(ctx: Context) -> None:
     pool_of(ctx).children.add(ctx)
 
 
+async def release(ctx: Context) -> None:
+    pool_of(ctx).children.discard(ctx)
+
+
 async def attach(ctx: Context, prompt: Prompt) -> Prompt | None:
     if ctx.parent or prompt.handled:
         return None

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
-from weakref import WeakSet
 
 from deepcode_builtin.mcp import editing, entries, names, offers, resources, sources
 from deepcode_builtin.mcp.server import Server
@@ -23,7 +22,11 @@ class _Present(NamedTuple):
 
 
 def for_session(ctx: Context) -> McpServers:
-    return pool_of(ctx) if ctx.parent else Pool(ctx)
+    if ctx.parent is None:
+        return Pool(ctx)
+    pool = pool_of(ctx)
+    pool.children.update(ctx.lineage[:-1])
+    return pool
 
 
 def pool_of(ctx: Context) -> "Pool":
@@ -36,7 +39,7 @@ class Pool:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self.servers: dict[str, Server] = {}
-        self.children: WeakSet[Context] = WeakSet()
+        self.children: set[Context] = set()
         self._offers: dict[str, list[Any]] = {}
         self._resource_tools = resources.tools(self)
 

@@ -1,6 +1,7 @@
 """Serves one MCP client on stdio. Nobody can be asked, so a call that needs approval is denied."""
 
 import asyncio
+import signal
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -40,6 +41,8 @@ _ADVICE = "To allow it, start deepcode mcp serve with --allowedTools or --permis
 def run(app: App, settings: Settings) -> int:
     # The client's list of servers, which we read too, may well name this very command.
     settings = settings.overlay({}, strict_mcp_config=True)
+    # The library reads stdin in a thread that nothing can interrupt. Commands end with us anyway.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     return asyncio.run(_Serving(app, settings).serve())
 
 

@@ -7,7 +7,7 @@ plugin's code.
 import json
 import os
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -26,15 +26,19 @@ __all__ = [
     "LOCK_VERSION",
     "MOUNTED",
     "Action",
+    "BundleOptions",
     "Confirm",
     "Installed",
     "PluginCommand",
     "Staging",
     "Trial",
+    "claude_list",
     "confirm_in",
     "folder_of",
     "hold",
+    "in_claude_code",
     "in_force",
+    "is_enabled",
     "listed",
     "lock_path",
     "read_lock",
@@ -55,7 +59,7 @@ class Installed(NamedTuple):
     `sha256` is the hash of the file that was fetched, or of the source tree. `signer` and `issuer`
     are empty if it is unsigned. `capabilities` are those that the user has granted, and `guards`
     the patterns for the tools that it guards. `editable` is the folder that is linked, not copied.
-    The last three fields are not stored: `scope` is `user`, `project` or `run`.
+    The last three fields are not stored: `scope` is `user`, `project`, `run` or `claude`.
     """
 
     name: str
@@ -79,6 +83,11 @@ class Installed(NamedTuple):
     folder: Path = Path()
     scope: str = "user"
     revoked: str = ""
+
+    @property
+    def id(self) -> str:
+        """A bundle's key in `enabledPlugins` and `pluginConfigs`."""
+        return f"{self.name}@{self.marketplace or 'local'}"
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -112,6 +121,15 @@ class Staging(Protocol):
 
     async def stage(self, folder: Path, trusted: bool = False) -> tuple[Installed, str]:
         """Check and load a folder as `--plugin-dir` would. Returns its record and its offers."""
+
+
+class BundleOptions(Protocol):
+    """A service of the plugin that loads bundles, for `plugin configure`."""
+
+    async def configure(
+        self, plugin: Installed, pairs: Sequence[str]
+    ) -> list[tuple[str, str, str]]:
+        """Store each `KEY=VALUE`. Returns every option's key, value as shown, and description."""
 
 
 Confirm = Callable[[str, str], Awaitable[bool]]
@@ -148,11 +166,49 @@ def in_force(settings: Settings) -> list[Installed]:
 
     A project's may lack their folders until `deepcode plugin sync` has run, and are then left out.
     """
-    disabled = settings["disabledPlugins"]
-    usable = (p for p in listed(settings) if not p.revoked and p.name not in disabled)
+    usable = (p for p in listed(settings) if not p.revoked and is_enabled(settings, p))
     plugins = [plugin for plugin in usable if os.path.isdir(plugin.folder)]
     hold(settings.home, (plugin.folder for plugin in plugins))
     return plugins
+
+
+def is_enabled(settings: Settings, plugin: Installed) -> bool:
+    """A bundle has its own switch in `enabledPlugins`, so that it may have a built-in's name."""
+    disabled = plugin.name in settings["disabledPlugins"]
+    if plugin.kind != "bundle":
+        return not disabled
+    if disabled:
+        from importlib.util import find_spec
+
+        if not (plugin.name.isidentifier() and find_spec(f"deepcode_builtin.{plugin.name}")):
+            return False
+    switches = settings["enabledPlugins"] or {}
+    default = switches.get(plugin.name, plugin.scope != "claude")
+    return plugin.scope == "run" or bool(switches.get(plugin.id, default))
+
+
+def claude_list() -> Path:
+    """Claude Code's list of its plugins."""
+    return Path.home() / ".claude/plugins/installed_plugins.json"
+
+
+def in_claude_code(settings: Settings) -> list[Installed]:
+    """The bundles that Claude Code has installed for this project, enabled or not. Their files are
+    Claude Code's, to be read only."""
+    plugins = _json(claude_list()).get("plugins") if settings["compat.claude"] else None
+    found = []
+    for key, rows in sorted(plugins.items()) if isinstance(plugins, dict) else ():
+        here = {
+            str(row.get("projectPath") or "/"): row
+            for row in (rows if isinstance(rows, list) else [rows])
+            if isinstance(row, dict) and row.get("installPath")
+        }
+        places = (p for p in here if p == "/" or settings.project.is_relative_to(_real(p)))
+        if row := here.get(max(places, key=len, default="")):
+            name, _at, market = key.partition("@")
+            plugin = Installed(name, str(row.get("version", "")), "bundle", marketplace=market)
+            found.append(plugin._replace(folder=Path(str(row["installPath"])), scope="claude"))
+    return found
 
 
 def listed(settings: Settings) -> list[Installed]:
@@ -229,6 +285,10 @@ def hold(home: Path, folders: Iterable[Path]) -> None:
             _marks[mark] = descriptor, set()
         os.write(_marks[mark][0], os.fsencode("".join(f"{folder}\n" for folder in new)))
         _marks[mark][1].update(new)
+
+
+def _real(path: str) -> str:
+    return os.path.realpath(path.replace("\0", ""))
 
 
 def _record(home: Path, scope: str, row: Mapping[str, Any]) -> Installed:

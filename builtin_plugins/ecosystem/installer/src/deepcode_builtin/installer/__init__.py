@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from deepcode_sdk import Context, DeepCodeError, Option, Service, Setting, Settings, hookimpl, lazy
 from deepcode_sdk.doctor import Check
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import PluginCommand, Staging, listed, lock_path
+from deepcode_sdk.installed import PluginCommand, Staging, is_enabled, listed, lock_path
 from deepcode_sdk.trust import Item, ProjectFiles
 
 _ = translator(__file__)
@@ -91,7 +91,7 @@ def deepcode_session_start(ctx: Context) -> None:
     except DeepCodeError:
         return  # whoever loads the plugins says so
     for plugin in plugins:
-        if plugin.name in ctx.settings["disabledPlugins"]:
+        if not is_enabled(ctx.settings, plugin):
             continue
         if plugin.revoked:
             hint = _("It is not loaded. See: deepcode plugin update")

@@ -10,7 +10,7 @@ from deepcode_builtin.installer.job import Job
 from deepcode_builtin.installer.pipeline import Outcome
 from deepcode_sdk import DeepCodeError, Settings, trust
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import Installed, listed, read_lock
+from deepcode_sdk.installed import Installed, is_enabled, listed, read_lock
 
 _ = translator(__file__)
 T = TypeVar("T")
@@ -103,7 +103,7 @@ def find(settings: Settings, name: str, scope: str | None = None) -> Installed:
     """By its name, or as it was installed. The project's wins, as it does in a session."""
     plugins = _locked(settings, scope)
     for plugin in reversed(plugins):
-        if name in (plugin.name, plugin.distribution, plugin.source):
+        if name in (plugin.name, plugin.id, plugin.distribution, plugin.source):
             return plugin
     similar = get_close_matches(name, [plugin.name for plugin in plugins], 1)
     hint = _("Did you mean {name}?") if similar else _("See: deepcode plugin list --installed")
@@ -149,8 +149,9 @@ def _told(job: Job, outcome: Outcome) -> str:
         old, new = (f"{p.version} ({(p.commit or p.sha256)[:7]})" for p in (before, plugin))
     text = _("Updated {name} from {old} to {new}") if before else _("Installed {name} {new}")
     text = text.format(name=plugin.name, old=old, new=new) + (offers and f" ({offers})")
-    if plugin.name in job.settings["disabledPlugins"]:
-        hint = _("It is disabled. See: deepcode plugin enable {name}").format(name=plugin.name)
+    if not is_enabled(job.settings, plugin):
+        name = plugin.id if plugin.kind == "bundle" else plugin.name
+        hint = _("It is disabled. See: deepcode plugin enable {name}").format(name=name)
         return f"{text}\n{hint}"
     if before and before.trusted and job.ctx.interactive:
         return f"{text}\n{_('The new version loads when DeepCode is started again.')}"

@@ -8,7 +8,7 @@ from deepcode_builtin.installer import changing, consent, store
 from deepcode_builtin.installer.job import Job
 from deepcode_sdk import DeepCodeError, Display, Layer, Setting, Settings, capabilities
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import Installed, Trial, listed
+from deepcode_sdk.installed import BundleOptions, Installed, Trial, in_claude_code, listed
 from deepcode_sdk.settings_files import change_setting, settings_file
 
 _ = translator(__file__)
@@ -22,8 +22,17 @@ class Rights(NamedTuple):
 
 async def configure(job: Job, name: str, values: Sequence[str], rights: Rights) -> Display:
     changes = bool(rights.grant or rights.revoke) or rights.trusted is not None
-    plugin = next((plugin for plugin in listed(job.settings) if plugin.name == name), None)
-    if changes or not (plugin or name in job.ctx.app.plugins.info):
+    known = [*listed(job.settings), *in_claude_code(job.settings)]
+    builtin = name in job.ctx.app.plugins.info
+    named = (
+        p
+        for p in known
+        if name == p.id or (name == p.name and not (builtin and p.kind == "bundle"))
+    )
+    plugin = next(named, None)
+    if plugin and plugin.kind == "bundle" and not changes:
+        return _shown(name, await job.ctx.get(BundleOptions).configure(plugin, values))
+    if changes or not (plugin or builtin):
         plugin = changing.find(job.settings, name)
     owned = job.ctx.registry.hooks.declared("deepcode_settings")
     declared = {s.key: s for owner, s in owned if owner == name and isinstance(s, Setting)}
@@ -41,6 +50,10 @@ async def configure(job: Job, name: str, values: Sequence[str], rights: Rights) 
         rows.append((_("Runs"), "trusted", _("inside DeepCode, with all your rights and keys")))
     elif plugin:
         rows += [(_("May"), each, capabilities.describe(each)) for each in plugin.capabilities]
+    return _shown(name, rows)
+
+
+def _shown(name: str, rows: list[tuple[str, str, str]]) -> Display:
     nothing = _("{name} has no settings and no capabilities.").format(name=name)
     return Display("code", consent.table(rows)) if rows else Display("text", nothing)
 

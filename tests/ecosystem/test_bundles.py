@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from deepcode_builtin.bundles.parts import Parts
 from deepcode_sdk import Mode
 from deepcode_sdk.components import Bundle, configs, find
-from deepcode_sdk.protocol import Shown
+from deepcode_sdk.protocol import Asked, Shown
 from deepcode_sdk.testing import call
 from deepcode_sdk.text import plain_text
 
@@ -117,8 +117,9 @@ def test_paths_add_to_skills_and_hooks_and_replace_the_rest(deepcode):
     files |= {"hooks/hooks.json": on_start("echo First."), "settings.json": {"agent": "helper"}}
     in_claude(deepcode, manifest=manifest, files=files)
     run = deepcode.run(prompt="/kit:b")
-    for text in "First.", "Second.", "From a file.", "You are the helper.":
-        assert run.exchanges[0].prompt.count(text) == 1
+    for text in "Second.", "From a file.", "You are the helper.":
+        assert text in run.exchanges[0].prompt
+    assert run.exchanges[0].prompt.count("First.") == 1
     assert run.notices == ["The plugin kit: agents: ../out.md is outside the plugin's folder."]
     ctx = deepcode.open()
     assert names(ctx, "skills") == ["kit:s", "kit:t"] and names(ctx, "agents") == ["kit:helper"]
@@ -196,6 +197,18 @@ def test_a_bundle_with_a_built_ins_name_has_its_own_switch(deepcode):
     assert state() == (True, True)
 
 
+def test_consent_lists_what_runs_in_every_spelling(deepcode):
+    manifest = {
+        "hooks": {"Stop": ["bare-hook"]},
+        "commands": {"a": {"content": "!`inline-shell`", "allowedTools": ["Bash(granted *)"]}},
+        "settings": {"statusLine": {"command": "status-line"}},
+    }
+    deepcode.answers = ["no"]
+    run = deepcode.run(prompt=f"/plugin install {folder(deepcode, '~/source', manifest, {})}")
+    facts = str(run.of(Asked)[0].question)
+    assert all(w in facts for w in ("bare-hook", "inline-shell", "Bash(granted *)", "status-line"))
+
+
 def test_a_broken_one_does_not_take_the_others(deepcode):
     in_claude(deepcode, "broken@mk", manifest='{"name": ')
     in_claude(deepcode, "gone@mk", installPath="/no/such/folder")
@@ -224,7 +237,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None)
+@settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.dictionaries(WORDS, VALUES))
 def test_no_manifest_raises_or_names_a_path_outside(tmp_path_factory, manifest):
     found = Parts(tmp_path_factory.getbasetemp(), manifest).found

@@ -31,16 +31,16 @@ class Parts:
         self._root, self._manifest = root, manifest
         self.found: dict[str, list[Any]] = {}
         self.problems: list[str] = []
-        self.settings = dict(table(manifest.get("settings")))
+        self.settings = table(manifest.get("settings"))
         try:
-            self.settings |= document(f"{root}/settings.json")
+            self.settings = document(f"{root}/settings.json") or self.settings
         except DeepCodeError as error:
             self.problems.append(str(error))
         for key, (kind, usual) in _KEYS.items():
             if written := self._written(key):
                 adds = usual and (root / usual).exists() and not self._picks(key, written)
                 self.found[kind] = [usual] * bool(adds) + list(self._checked(key, written))
-        if line := self.settings.get("statusLine"):
+        if line := table(self.settings.get("statusLine")):
             self.found.setdefault("statusLines", []).append(line)
         self.modes = tuple(self._checked("modes", self._written("modes")))
 
@@ -66,12 +66,12 @@ class Parts:
     def _part(self, key: str, item: Any) -> Any:
         if key == "modes":
             return _mode(table(item))
-        if isinstance(item, str):
+        if isinstance(item, str) and key != "statusLines":
             if key == "mcpServers" and item.endswith((".mcpb", ".dxt")):
                 raise DeepCodeError(_("{name} is not supported.").format(name=item))
-            return item if key == "statusLines" else self._path(item)
+            return self._path(item)
         if not isinstance(item, Mapping):
-            raise DeepCodeError(_("each entry must be a path or an object."))
+            raise DeepCodeError(_("{entry} is not an object.").format(entry=item))
         if key == "commands":
             return self._command(item)
         if key == "mcpServers":
@@ -79,10 +79,10 @@ class Parts:
         return item
 
     def _path(self, text: str) -> str:
-        path = os.path.normpath(text.replace("${CLAUDE_PLUGIN_ROOT}", ".").replace("\\", "/"))
+        path = os.path.normpath(text)
         if os.path.isabs(path) or path.partition("/")[0] == ".." or "\0" in path:
             raise DeepCodeError(_("{path} is outside the plugin's folder.").format(path=text))
-        return path
+        return text
 
     def _command(self, item: Mapping[str, Any]) -> dict[str, Any]:
         """One that has its own text, or another name for a skill or a file."""

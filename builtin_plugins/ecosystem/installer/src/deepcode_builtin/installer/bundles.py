@@ -89,6 +89,9 @@ def _runs(folder: Path, manifests: list[dict[str, Any]]) -> Iterator[str]:
         for value in values:
             data = _read(folder, folder / value) if isinstance(value, str) else value
             yield from _commands(data, key)
+    for holder in holders:
+        yield from _commands(holder.get("settings"), "statusLines")
+        yield from _inline([holder.get(key) for key in ("commands", "skills")])
     yield from (f"bin: {path.name}" for path in sorted(folder.glob("bin/*")))
     for path in sorted(folder.glob("**/*.md")):
         if path.is_file() and path.name != "README.md":
@@ -102,9 +105,23 @@ def _runs(folder: Path, manifests: list[dict[str, Any]]) -> Iterator[str]:
                     yield f"{path.relative_to(folder)}: {tools.strip()}"
 
 
+def _inline(data: Any) -> Iterator[str]:
+    """What the commands that stand in a manifest itself would run."""
+    if isinstance(data, str):
+        found = [*map("".join, re.findall(_IN_MARKDOWN, data, re.MULTILINE | re.DOTALL))]
+        found += re.findall(r"\bBash\b(?:\([^)]*\))?", data)
+        yield from (f"commands: {text.strip()}" for text in found)
+    elif isinstance(data, list | dict):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _inline(item)
+        yield from _commands(data.get("hooks"), "hooks") if isinstance(data, dict) else ()
+
+
 def _commands(data: Any, label: str) -> Iterator[str]:
     """Each command or address at any depth, labelled with the event or server that it is for."""
-    if isinstance(data, list):
+    if isinstance(data, str) and re.fullmatch(r"hooks [A-Z]\w*", label):
+        yield f"{label}: {data}"  # a hook may be written as its command alone
+    elif isinstance(data, list):
         for item in data:
             yield from _commands(item, label)
     elif isinstance(data, dict):

@@ -46,6 +46,7 @@ class Bubblewrap(Backend):
     def __init__(self, ctx: Context, hosts: Hosts) -> None:
         super().__init__(ctx, hosts)
         self._private, self._tmp_is_private = PrivateTmp(self.tmp), False
+        self._tmp_is_known = False
         self._channel, self._far_end = socket.socketpair()
         self._holder: Process | None = None
         self._loopback: Loopback | None = None
@@ -113,7 +114,9 @@ class Bubblewrap(Backend):
         return self._loopback.published
 
     def outside(self, path: Path) -> Path:
-        return self._private.outside(path) if self._tmp_is_private else path
+        found = self._private.outside(path) if self._tmp_is_private else path
+        self._tmp_is_known |= found != path
+        return found
 
     async def aclose(self) -> None:
         if loopback := self._loopback:
@@ -151,6 +154,9 @@ class Bubblewrap(Backend):
 
     def _mounts(self, layout: Layout) -> Iterator[str]:
         given = [*layout.rules, *_socket_rules(layout)]
+        if self._tmp_is_private and not self._tmp_is_known:
+            # Mounts are most of a command's cost, and nobody has been told this name of /tmp yet.
+            given = [rule for rule in given if rule.path != self.tmp]
         if not _writes_real_tmp(layout):
             given.append(Rule(TMP, "hide"))
         settled = dict(settle(given))

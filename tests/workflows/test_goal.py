@@ -88,7 +88,9 @@ def test_a_false_claim_is_caught_and_mended(deepcode):
 
 def test_an_unmet_goal_exits_non_zero_and_can_be_resumed(deepcode):
     flags = ["--goal", TEXT, "--max-attempts", "1", "--no-fail-on-deny", *FREE]
-    done = deepcode.cli("-p", *flags, replies=[*work(), DONE, verdict(True, missing=["Add a test"])])
+    done = deepcode.cli(
+        "-p", *flags, replies=[*work(), DONE, verdict(True, missing=["Add a test"])]
+    )
     assert (done.code, done.stdout) == (1, "")
     assert "not met. Verification 1 of 1 failed: Add a test. To go on: deepcode -r" in done.stderr
     assert "Goal, not met" in status(deepcode)
@@ -282,6 +284,7 @@ def test_idleness_is_warned_of_and_then_stopped(deepcode):
     ("prompt", "flags", "why"),
     [
         ("/goal resume", [], "no unmet goal"),
+        pytest.param("Do it. " * 15_000, ["--goal"], "at most 100,000", id="long"),
         ("/goal Do it", ["--bare"], "needs GoalPlan"),
         ("/goal Do it", ["--settings", '{"goal.maxAttempts": 0}'], "at least 1"),
     ],

@@ -46,7 +46,13 @@ def test_pr_comments_shows_threads_and_tells_the_model(deepcode, gh):
     deepcode.run()
     run = deepcode.run(prompt="/pr_comments #7", flags=["-c"])
     text = run.of(Shown)[0].display.text
-    order = ["**ghost** (changes requested)", "Why?", "cart.py:3", "Mended.", "old.py:9` (outdated)"]
+    order = [
+        "**ghost** (changes requested)",
+        "Why?",
+        "cart.py:3",
+        "Mended.",
+        "old.py:9` (outdated)",
+    ]
     assert sorted(order, key=text.index) == order and "bob" not in text and not run.exchanges
     assert gh()[0].startswith("pr view 7 --json")
     assert "--hostname github.example --paginate repos/acme/shop/pulls/7/comments" in gh()[1]

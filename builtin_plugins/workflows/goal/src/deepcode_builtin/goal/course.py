@@ -12,6 +12,7 @@ from deepcode_sdk.text import new_uuid
 
 _ = translator(__file__)
 GO_ON = "Go on with the goal."
+MAX_GOAL_CHARS = 100_000
 _PLUGIN = "goal"
 
 
@@ -39,6 +40,9 @@ def begin(ctx: Context, text: str) -> None:
     """The same words as those of an unmet goal resume it."""
     if ctx.settings["goal.maxAttempts"] < 1:
         raise DeepCodeError(_("goal.maxAttempts must be at least 1."))
+    if len(text) > MAX_GOAL_CHARS:
+        problem = _("A goal has at most {n:,} characters. Put the rest in a file, and name that.")
+        raise DeepCodeError(problem.format(n=MAX_GOAL_CHARS))
     ctx.get(Agents)  # there can be no verifier without it, so fail now and not at the end
     ctx.offer(_PLUGIN, [goal_plan, goal_step])
     if goal_plan.name not in ctx.tools or goal_step.name not in ctx.tools:

@@ -1,11 +1,12 @@
 import asyncio
 import os
+import re
 import subprocess
 
 import pytest
 
 from deepcode_sdk import DeepCodeError, tool
-from deepcode_sdk.protocol import Shown
+from deepcode_sdk.protocol import Shown, Switch
 from deepcode_sdk.sandbox import Sandbox
 from deepcode_sdk.testing import call
 from deepcode_sdk.worktrees import Worktrees
@@ -95,6 +96,23 @@ def test_the_flag_commits_at_the_end_and_resuming_goes_back(deepcode, repo):
     deepcode.run(write("two"), flags=["-c", *EDITS])
     assert git(repo, "diff", "--name-only", "main", "worktree-x") == "one\ntwo"
     assert git(repo, "status", "--porcelain") == ""
+
+
+async def test_clearing_stays_in_the_worktree(deepcode, repo):
+    async with deepcode.session("-w") as old:
+        await old.run("/clear")
+        app, settings, folder = old.ctx.app, old.ctx.settings, old.ctx.cwd
+    (switch,) = (event for event in deepcode.events if isinstance(event, Switch))
+    async with app.session(settings.overlay(switch.values, **switch.options)) as new:
+        assert new.ctx.cwd == folder != repo
+
+
+def test_a_sub_agent_is_isolated(deepcode, repo):
+    task = call("Task", description="Add", prompt="Add it.", isolation="worktree")
+    run = deepcode.run(task, write("n"), write(repo / "m"), flags=BYPASS)
+    assert git(repo, "status", "--porcelain") == ""
+    git(repo, "merge", re.search(r"git merge (\S+)", run.results[-1].text)[1])
+    assert (repo / "n").exists()
 
 
 @pytest.mark.parametrize("flags", [EDITS, BYPASS, ("--allowedTools", "Edit", "Write", "Bash")])

@@ -15,6 +15,7 @@ from deepcode_sdk import protocol as p
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.notifications import Notifier
 from deepcode_sdk.sessions import Sessions
+from deepcode_sdk.worktrees import CURRENT
 
 _ = translator(__file__)
 MAX_KEPT_CHARS = 2_000
@@ -32,8 +33,10 @@ async def run(app: App, jobs: Jobs, job: Job, warn: Callable[[str], None]) -> Ru
             last = record(jobs, job, evolve(last, session=ctx.session_id))
             await tell(ctx, job, _("started"), always=True)
             ended = await _turn(session, job)
-            last = record(jobs, job, evolve(last, outcome=ended.outcome, text=ended.text))
-            await tell(ctx, job, ended.text if last.outcome == "done" else f"⚠ {ended.text}")
+            entered = ctx.log.recall(CURRENT)
+            text = f"[{entered['branch']}] {ended.text}" if entered else ended.text
+            last = record(jobs, job, evolve(last, outcome=ended.outcome, text=text))
+            await tell(ctx, job, text if last.outcome == "done" else f"⚠ {text}")
         return last
 
 

@@ -36,10 +36,11 @@ def terms(job: Job) -> str:
         found = (rights.values[key] for rights in job.rights if key in rights.values)
         return [str(x) for value in found for x in (value if isinstance(value, list) else [value])]
 
+    flags = (f"--{name}" for name in ("worktree", "trust") if name in job.options)
     facts = {
         _("When"): f"{_when(job)} ({job.zone})",
         _("Next"): times.written(job.due, job.zone) if job.due else "-",
-        _("Folder"): job.project + " (--worktree)" * ("worktree" in job.options),
+        _("Folder"): " ".join([job.project, *flags]),
         _("Mode"): ["default", *given(MODE)][-1],
         _("Allowed"): ", ".join(given("permissions.allow")) or "-",
         _("Limits of a run"): f"${job.options['max_budget_usd']:g}, {job.minutes:g} min",

@@ -103,7 +103,7 @@ def deepcode_statuslines() -> list[StatusLine]:
 
 @hookimpl
 async def deepcode_session_start(ctx: Context) -> None:
-    wanted = "worktree" in ctx.settings.options or ctx.log.recall(RESUME)
+    wanted = ctx.settings.options.keys() & {"worktree", "switched"} or ctx.log.recall(RESUME)
     if ctx.log.recall(CURRENT) or (wanted and not ctx.parent):
         await lazy(f"{__name__}.command:at_start")(ctx)
 

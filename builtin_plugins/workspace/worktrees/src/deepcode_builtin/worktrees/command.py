@@ -1,28 +1,36 @@
 """The user's ways in and out: `--worktree`, `/worktree`, and closing or resuming a session."""
 
+from weakref import WeakKeyDictionary
+
 from deepcode_builtin.worktrees import RESUME
 from deepcode_builtin.worktrees.furnishing import HOLDER
 from deepcode_builtin.worktrees.git import repository
 from deepcode_builtin.worktrees.service import put_away
 from deepcode_builtin.worktrees.trees import Tree
-from deepcode_sdk import Context, DeepCodeError, Display
+from deepcode_sdk import App, Context, DeepCodeError, Display
 from deepcode_sdk.git import branch
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.worktrees import CURRENT, Worktrees
 
 _ = translator(__file__)
+# The session that /clear opens goes on in the worktree of the one that it closes.
+_closed_in: WeakKeyDictionary[App, str] = WeakKeyDictionary()
 
 
 async def at_start(ctx: Context) -> None:
+    options, before = ctx.settings.options, _closed_in.pop(ctx.app, None)
     earlier = (ctx.log.recall(CURRENT) or {}).get("name") or ctx.log.recall(RESUME)
-    name = ctx.settings.options.get("worktree") or earlier or ""
-    ctx.notify(await ctx.get(Worktrees).enter(name))
+    name = before if options.get("switched") == "clear" else options.get("worktree") or earlier
+    if name or "worktree" in options:
+        ctx.notify(await ctx.get(Worktrees).enter(name or options["worktree"]))
 
 
 async def at_end(ctx: Context) -> None:
     name = ctx.log.recall(CURRENT)["name"]
     left = await ctx.get(Worktrees).leave()
     ctx.log.remember(RESUME, name)
+    if not ctx.parent:
+        _closed_in[ctx.app] = name
     if left.path:
         ctx.lineage[-1].notify(left.text)
 

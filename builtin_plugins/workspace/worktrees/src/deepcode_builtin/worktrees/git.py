@@ -30,6 +30,7 @@ class Git(NamedTuple):
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         if self.git_dir:
             env |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.folder)}
+            env["GIT_COMMON_DIR"] = str(self.git_dir.parent.parent)
         if not self.ctx.settings.trusted:
             env["GIT_ALLOW_PROTOCOL"] = "none"  # a partial clone would fetch, by its own command
         argv = ["git", *(word for item in _INERT for word in ("-c", item)), *arguments]
@@ -55,11 +56,10 @@ class Git(NamedTuple):
     async def check_filters(self) -> None:
         """Call it before git reads or writes files. Skipping a filter could commit in the clear
         what it would have encrypted, so one that may not run stops the work."""
-        if self.ctx.settings.trusted:
-            return
+        foreign = ("worktree",) if self.ctx.settings.trusted else ("worktree", "local")
         listed = (await self.run("config", "--show-scope", "--name-only", "-z", "-l")).split("\0")
         for scope, key in zip(listed[::2], listed[1::2], strict=False):
-            if scope in ("local", "worktree") and key.startswith("filter."):
+            if scope in foreign and key.startswith("filter."):
                 text = _(
                     "This repository's git config names a program to run ({key}), and the folder"
                     " is not trusted. To let it run, start DeepCode with --trust."

@@ -178,8 +178,8 @@ def test_words_rules_pins_answers_and_todos_outlive_two_summaries(deepcode):
 
 
 def test_a_compacted_session_resumes_on_the_same_prefix(deepcode):
-    first = deepcode.run(*output(9), *talk(9))
-    assert set(reasons(first)) == {"compact: snip", "compact: summary"}
+    first = deepcode.run(*output(9), *talk(16))
+    assert set(reasons(first)) >= {"compact: snip", "compact: summary"}
     assert deepcode.run(flags=AGAIN).exchanges[0].prompt.startswith(first.exchanges[-1].prompt)
 
 

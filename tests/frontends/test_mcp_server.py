@@ -56,7 +56,8 @@ async def test_the_agent_is_one_tool_and_can_be_continued(deepcode):
 
     async with client(deepcode) as peer:
         first = await peer.call_tool("DeepCode", {"prompt": "One."}, progress_callback=progress)
-        assert (text := first.content[0].text).startswith("First.\n[Denied: Write.")
+        text = first.content[0].text
+        assert text.startswith("First.\n[Denied: Write.")
         again = {"prompt": "Two.", "session_id": re.search(r"session_id: (\S+)\]", text)[1]}
         assert (await peer.call_tool("DeepCode", again)).content[0].text.startswith("Second.")
         assert (await peer.call_tool("DeepCode", {**again, "session_id": "none"})).is_error

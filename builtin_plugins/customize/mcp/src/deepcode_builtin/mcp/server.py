@@ -215,7 +215,8 @@ class Server:
                 self._settled.clear()  # no call may slip in before the status is known
             await asyncio.wait([draining], timeout=EXIT_SECONDS)
             with suppress(TimeoutError):
-                code = await asyncio.wait_for(process.wait(), EXIT_SECONDS)
+                async with asyncio.timeout(EXIT_SECONDS):
+                    code = await process.wait()
                 said = next((line for line in reversed(self.log) if "rror" in line), "")
                 said = said or (self.log[-1] if self.log else "")
                 text = _("It exited with code {code}. {said}").format(code=code, said=said[:300])
@@ -236,7 +237,8 @@ class Server:
     async def _pause(self, seconds: float) -> None:
         """Wait, unless somebody needs the server."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._wanted.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._wanted.wait()
 
     def _fail(self, status: Status, problem: str) -> None:
         if credentials := self.ctx.find(Credentials):

@@ -1,4 +1,4 @@
-"""Runs 1 and 32 parallel sub-agents whose model takes 1 s a reply, and prints time and memory."""
+"""Runs 1 and 32 parallel sub-agents whose model takes 1 s a reply, on Linux: time and memory."""
 
 import os
 import statistics
@@ -19,24 +19,28 @@ def measure(deepcode, count):
     def script(exchange):
         first = all(message["role"] != "tool" for message in exchange.body["messages"])
         if "You are a sub-agent" not in exchange.prompt:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak[:] = [int(status.partition("VmHWM:")[2].split()[0]) / 1000]
             calls = [("Task", {"prompt": f"Part {n}."}) for n in range(count)]
             return Say(calls=calls) if first else Say("Done.")
         time.sleep(1)
         return call("Read", file_path="a.txt") if first else Say("Read it.")
 
-    deepcode.api.script, seen = script, len(deepcode.api.log)
+    deepcode.api.script, seen, peak = script, len(deepcode.api.log), []
     with deepcode.start("-p", "Go.") as process:
         _, status, usage = os.wait4(process.pid, 0)
     first, *steps, last = deepcode.api.log[seen:]
     assert status == 0 and len(steps) == 2 * count and last.news.count("Read it.") == count
-    megabytes = usage.ru_maxrss / (1e6 if os.uname().sysname == "Darwin" else 1e3)
-    return last.arrived - first.answered, megabytes, usage.ru_utime + usage.ru_stime
+    return last.arrived - first.answered, peak[0], usage.ru_utime + usage.ru_stime
 
 
 def main():
     with tempfile.TemporaryDirectory() as root, pytest.MonkeyPatch.context() as patch:
-        with Harness(Path(root), patch) as deepcode:
-            deepcode.write("a.txt", "alpha\n")
+        deepcode = Harness(Path(root), patch)
+        deepcode.write("a.txt", "alpha\n")
+        # The stand-in would spend longer counting tokens than DeepCode does on all its work.
+        deepcode.api.cache.measure = lambda model, prompt: (len(prompt) // 4, 0)
+        with deepcode:
             runs = [[measure(deepcode, count) for count in (1, 32)] for _ in range(RUNS)]
     one, many = (
         [*map(statistics.median, zip(*each, strict=True))] for each in zip(*runs, strict=True)

@@ -91,6 +91,14 @@ async def test_a_server_that_keeps_dying_is_given_up(deepcode):
         assert "connected" in shown(deepcode) and ACT in session.ctx.tools
 
 
+def test_a_server_that_was_given_up_is_tried_again_when_it_is_needed(deepcode, monkeypatch):
+    monkeypatch.setattr(server, "REST_SECONDS", 0)
+    configure(deepcode, w={**wild(), "cwd": "built"})
+    assert "did not start" in deepcode.call(ACT).text
+    deepcode.path("built").mkdir()
+    assert deepcode.call(ACT).text == "ran act"
+
+
 async def test_noise_is_logged_and_a_long_reply_goes_to_a_file(deepcode):
     configure(deepcode, w=wild(noisy=True))
     async with deepcode.session(*BYPASS) as session:

@@ -78,7 +78,7 @@ async def prepare(ctx: Context, call: Call) -> Call | None:
     if call.name == SEARCH:
         query = str(call.arguments.get("query", ""))
         named = [server for server in servers if _is_named(server, query)]
-        await asyncio.gather(*(server.ready() for server in named))
+        await asyncio.gather(*(server.needed() for server in named))
         if not named and (not query.strip().startswith("select:") or "McpResource" in query):
             await _wait_a_while(servers)
             named = [server for server in servers if server.status == "pending"]
@@ -89,7 +89,7 @@ async def prepare(ctx: Context, call: Call) -> Call | None:
         await (named[0].ready() if named else _wait_a_while(servers))
     for server in servers:
         if call.name.startswith((server.prefix, f"mcp__{spelled(server.name)}__")):
-            await server.ready()
+            await server.needed()
             if server.status != "connected" and call.name not in ctx.tools:
                 raise ToolError(_absence(server))
     return None

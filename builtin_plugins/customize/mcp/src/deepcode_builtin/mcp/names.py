@@ -16,7 +16,7 @@ def spelled(name: str) -> str:
 
 
 def prefix(server: str, taken: Collection[str] = ()) -> str:
-    """`mcp__server__`. A label with `__` in it would make another server's rules cover this one."""
+    """`mcp__server__`. Rules and the listing find the server by `__`, so a label has none."""
     label = spelled(server)
     unfit = not label or "__" in f"_{label}_" or len(label) > _MAX_LABEL
     if unfit or not server.isascii() or f"mcp__{label}__" in taken:

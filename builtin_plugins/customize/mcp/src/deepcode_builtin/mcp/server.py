@@ -29,6 +29,7 @@ HEAD_START_SECONDS = 0.3
 LATE_SECONDS = 600
 RETRY_SECONDS = (1, 2, 4, 8, 16)
 HEALTHY_SECONDS = 60
+REST_SECONDS = 10
 EXIT_SECONDS = 0.3
 LOG_LINES, LOG_LINE_CHARS = 200, 1_000
 
@@ -66,6 +67,7 @@ class Server:
         self.challenge: Any = None
         self.entry = entries.Entry("session")
         self._changed, self.fault, self._named = changed, "", False
+        self._failed_at = 0.0
         self._link: Link | None = None
         self._task: asyncio.Future[None] | None = None
         self._settled, self._wanted = asyncio.Event(), asyncio.Event()
@@ -91,6 +93,14 @@ class Server:
         if self.status == "pending":
             self._wanted.set()
         await self._settled.wait()
+
+    async def needed(self) -> None:
+        """Like `ready`, but one that was given up gets another chance: the network may be back, or
+        the user may have signed in elsewhere."""
+        rested = time.monotonic() - self._failed_at > REST_SECONDS
+        if self._task and self._task.done() and rested:
+            self.start()
+        await self.ready()
 
     async def reconnect(self) -> None:
         self.start()
@@ -243,6 +253,7 @@ class Server:
     def _fail(self, status: Status, problem: str) -> None:
         if credentials := self.ctx.find(Credentials):
             problem = credentials.mask(problem)
+        self._failed_at = time.monotonic()
         self._name_once(problem)
         self._settle(status, problem)
 

@@ -38,6 +38,8 @@ def test_each_unit_gets_a_branch_and_a_line_in_the_report(deepcode, repo):
     assert "Make two." in run.of(Asked)[0].question.display.text
     _header, *rows = run.results[-1].display.rows
     assert [row[1] for row in rows] == ["done", "done", "no changes", "failed"]
+    assert rows[0][2].startswith("worktree-one-")
+    assert len(git(deepcode, "worktree", "list").splitlines()) == 1
     assert "both: one, two" in run.results[-1].text
     assert git(deepcode, "status", "--porcelain") == ""
     git(deepcode, "merge", "--no-edit", rows[0][2], rows[1][2])

@@ -144,7 +144,6 @@ async def test_what_the_model_schedules_is_no_command_and_not_the_users(deepcode
     assert not deepcode.path("ran").exists()
 
 
-@pytest.mark.xfail
 async def test_a_wakeup_waits_for_the_turn_survives_a_restart_and_reaches_stop_hooks(deepcode):
     stop = [{"hooks": [{"type": "command", "command": "cat > ~/stop"}]}]
     deepcode.settings(hooks={"Stop": stop})
@@ -229,6 +228,17 @@ def test_a_run_stops_at_its_limits(deepcode, jobs, programs, limit):
     assert jobs.find(job.id).last.outcome == "limit"
 
 
+def test_a_job_in_a_worktree_says_where_its_changes_are(deepcode, jobs):
+    identity = "-c user.name=T -c user.email=t@example.com"
+    script = f"git init -q && git {identity} commit -qm First --allow-empty"
+    subprocess.run(script, shell=True, check=True)
+    job = add(jobs, "-w", "nightly", "--mode", "acceptEdits", "--notify", "silent", "Go.")
+    deepcode.replies[:] = [call("Write", file_path="report", content="1")]
+    assert main("schedule", "run", job.id) == 0
+    assert "git merge worktree-nightly" in jobs.find(job.id).last.text
+    assert not deepcode.path("report").exists()
+
+
 async def test_the_daemon_fires_once_across_restarts(deepcode, jobs, programs):
     flags = "--cron", "0 9 * * *", "--timezone", SHANGHAI, "--mode", "acceptEdits"
     job = await asyncio.to_thread(add, jobs, *flags, "Write the report.")
@@ -261,7 +271,6 @@ async def test_a_run_that_cannot_start_is_reported(deepcode, jobs, programs):
     assert "is not a folder" in programs()
 
 
-@pytest.mark.xfail
 async def test_off_peak_follows_the_providers_tariff(deepcode, jobs, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: at("2026-12-21T09:30+08:00"))

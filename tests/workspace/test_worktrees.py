@@ -179,7 +179,7 @@ def test_children_work_side_by_side_under_their_parents_rules(deepcode, repo, fl
 
 
 def test_links_copies_and_sparse_paths(deepcode, repo):
-    commit(deepcode, {".worktreeinclude": "\ufeff# local\r\n.env*\r\n!.env.prod\r\nloose\r\n"})
+    commit(deepcode, {".worktreeinclude": "\ufeff# local\r\n.env* \r\n!.env.prod\r\nloose\r\n"})
     for name in "node_modules/m/i.js", ".env", "src/.env", ".env.prod", ".env.key", "loose":
         deepcode.write(name, "1")
     shape = {"symlinkDirectories": ["node_modules", "absent"], "sparsePaths": ["src/"]}

@@ -12,7 +12,15 @@ from pathlib import Path
 from deepcode_kernel.documents import parse, read_text
 from deepcode_kernel.errors import DeepCodeError
 
-__all__ = ["locked", "parse", "private_folder", "project_folder", "read_text", "write_atomically"]
+__all__ = [
+    "locked",
+    "parse",
+    "private_folder",
+    "project_folder",
+    "read_text",
+    "try_lock",
+    "write_atomically",
+]
 
 LOCK_WAIT_SECONDS = 10
 
@@ -64,7 +72,7 @@ def locked(path: Path) -> Iterator[None]:
         raise DeepCodeError(f"{path} was not saved: {error.strerror}.") from None
     try:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while not _try_lock(folder):
+        while not try_lock(folder):
             if time.monotonic() > deadline:
                 raise DeepCodeError(f"{path} was not saved: another process is holding it.")
             time.sleep(0.01)
@@ -73,7 +81,8 @@ def locked(path: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
+    """Lock an open file or folder until it is closed, unless somebody else holds it."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

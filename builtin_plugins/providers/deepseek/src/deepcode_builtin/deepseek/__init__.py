@@ -36,7 +36,7 @@ def deepcode_contributions(settings: Settings) -> list[Tariff | Check]:
     if _is_replaced(settings):
         return []
     return [
-        Tariff(NAME, lazy("deepcode_builtin.deepseek.catalogue:price")),
+        Tariff(NAME, lazy(f"{__name__}.catalogue:price"), lazy(f"{__name__}.catalogue:is_peak")),
         Check("account", _("DeepSeek account"), lazy("deepcode_builtin.deepseek.account:check")),
     ]
 

@@ -1,6 +1,8 @@
 """The Batch tool. It is offered only after `/batch`, so other sessions do not pay for it."""
 
 import asyncio
+import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypedDict
 
@@ -82,7 +84,15 @@ async def _make(ctx: Context, shared: str, unit: Unit) -> Report:
 
     template = prompt_file(__file__, "unit.md")
     prompt = template.format(shared=shared, name=unit["name"], prompt=unit["prompt"])
-    return await ctx.get(Agents).run(Assignment(prompt, worktree=True, on_progress=progress))
+    label = "-".join(re.findall(r"\w+", unit["name"]))[:40] or "unit"
+    try:
+        async with ctx.get(Agents).open(Assignment(on_progress=progress)) as agent:
+            worktrees = agent.ctx.get(Worktrees)
+            await worktrees.enter(f"{label}-{os.urandom(3).hex()}")
+            report = await agent.run(prompt)
+            return report._replace(left=await worktrees.leave(keep=False))
+    except DeepCodeError as error:
+        return Report("error", str(error))
 
 
 def _row(name: str, report: Report) -> tuple[str, ...]:

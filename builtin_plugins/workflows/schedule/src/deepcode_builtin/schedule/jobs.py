@@ -1,6 +1,5 @@
 """The durable jobs, and the one file in DeepCode's home that holds them."""
 
-import fcntl
 import json
 import os
 import time
@@ -13,7 +12,7 @@ from attrs import frozen
 
 from deepcode_sdk import DeepCodeError, from_plain, to_plain
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.storage import locked, private_folder, read_text, write_atomically
+from deepcode_sdk.storage import locked, private_folder, read_text, try_lock, write_atomically
 
 _ = translator(__file__)
 VERSION, MAX_JOBS, KEPT_DAYS = 1, 200, 30
@@ -108,7 +107,7 @@ class Jobs:
         private_folder(self._locks)
         descriptor = os.open(self._lock_file(name), os.O_RDONLY | os.O_CREAT, 0o600)
         try:
-            yield any(_try_lock(descriptor, wait=0.05 * n) for n in range(tries))
+            yield any(_lock_after(descriptor, wait=0.05 * n) for n in range(tries))
         finally:
             os.close(descriptor)
 
@@ -122,10 +121,6 @@ class Jobs:
         return self._locks / f"cron-{os.path.basename(name)}"
 
 
-def _try_lock(descriptor: int, wait: float) -> bool:
+def _lock_after(descriptor: int, wait: float) -> bool:
     time.sleep(wait)  # `is_running` holds a lock for an instant
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    return try_lock(descriptor)

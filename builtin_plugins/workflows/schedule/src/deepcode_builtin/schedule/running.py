@@ -15,7 +15,6 @@ from deepcode_sdk import protocol as p
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.notifications import Notifier
 from deepcode_sdk.sessions import Sessions
-from deepcode_sdk.worktrees import CURRENT
 
 _ = translator(__file__)
 MAX_KEPT_CHARS = 2_000
@@ -33,10 +32,12 @@ async def run(app: App, jobs: Jobs, job: Job, warn: Callable[[str], None]) -> Ru
             last = record(jobs, job, evolve(last, session=ctx.session_id))
             await tell(ctx, job, _("started"), always=True)
             ended = await _turn(session, job)
-            entered = ctx.log.recall(CURRENT)
-            text = f"[{entered['branch']}] {ended.text}" if entered else ended.text
-            last = record(jobs, job, evolve(last, outcome=ended.outcome, text=text))
-            await tell(ctx, job, text if last.outcome == "done" else f"⚠ {text}")
+            last = record(jobs, job, evolve(last, outcome=ended.outcome, text=ended.text))
+            await tell(ctx, job, ended.text if last.outcome == "done" else f"⚠ {ended.text}")
+            closing = list[p.Event]()  # says where a worktree's changes are
+            ctx.listen(closing.append)
+        notes = [event.text for event in closing if isinstance(event, p.Notice)]
+        record(jobs, job, evolve(last, text="\n".join([*notes, last.text])))
         return last
 
 

@@ -43,7 +43,8 @@ async def _copy_included(repository: Repository, tree: Git) -> None:
     ctx, top = tree.ctx, repository.top
     if not (text := read_text(top / INCLUDE_FILE)):
         return
-    patterns = [f"--exclude={line}" for line in text.splitlines() if line[:1] not in ("", "#")]
+    lines = map(str.strip, text.splitlines())
+    patterns = [f"--exclude={line}" for line in lines if line[:1] not in ("", "#")]
     if not patterns:
         return
     untracked = "ls-files", "--others", "--ignored"

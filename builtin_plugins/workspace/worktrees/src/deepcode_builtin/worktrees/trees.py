@@ -13,6 +13,7 @@ from deepcode_builtin.worktrees.furnishing import HOLDER, folders_in, furnish
 from deepcode_builtin.worktrees.git import Git, Repository
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.storage import try_lock
 
 _ = translator(__file__)
 MAX_NAME_CHARS = 64
@@ -45,15 +46,14 @@ class Tree:
     def git(self) -> Git | None:
         return self._repository.linked(self.path)
 
-    async def open(self, base: str, checkout: Git) -> bool:
-        """Claim it, and tell whether it had to be made. `checkout` is where `head` is looked up."""
+    async def open(self, base: str, checkout: Git) -> None:
+        """Claim it, and make it if it is new. `checkout` is where `head` is looked up."""
         async with self._alone():
-            if new := self.git is None:
+            if self.git is None:
                 await self._make(base, checkout)
             self.folder.mkdir(parents=True, exist_ok=True)
             self._claim = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._claim, fcntl.LOCK_SH)
-        return new
 
     def release(self) -> None:
         if self._claim is not None:
@@ -99,10 +99,10 @@ class Tree:
                 raise DeepCodeError(_("git ignores {name}, so no commit has it.").format(name=name))
         async with self._alone():
             self.release()
-            if not _try_lock(probe := os.open(self.path, os.O_RDONLY)):
-                os.close(probe)
-                raise DeepCodeError(_("Another session is working in it."))
+            unused = try_lock(probe := os.open(self.path, os.O_RDONLY))
             os.close(probe)
+            if not unused:
+                raise DeepCodeError(_("Another session is working in it."))
             await self._delete(with_branch and self.branch == f"worktree-{self.name}")
 
     async def _make(self, base: str, checkout: Git) -> None:
@@ -145,7 +145,7 @@ class Tree:
             ignore.write_text("/*\n")
         descriptor = os.open(holder, os.O_RDONLY)
         try:
-            while not _try_lock(descriptor):
+            while not try_lock(descriptor):
                 await asyncio.sleep(0.02)
             yield
         finally:
@@ -165,11 +165,3 @@ async def _start(git: Git, base: str) -> str:
 
 async def _is_sparse(git: Git) -> bool:
     return (await git.attempt("config", "--bool", "core.sparseCheckout")).stdout.strip() == "true"
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

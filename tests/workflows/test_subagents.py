@@ -274,8 +274,9 @@ def test_progress_shows_under_the_parent_s_call(deepcode):
     run = deepcode.run(task("explore"), call("Glob", pattern="*.py"), Say("None."))
     shown = [(event.call_id, event.text) for event in run.of(p.CallOutput)]
     own = run.of(p.CallStarted)[0].call.id
-    assert shown == [(own, "explore · starting\n"), (own, "explore 1 · Glob *.py\n"), (own, "")]
-    assert run.results[0].summary.startswith("explore · 1 call · ")
+    lines = "explore ∙ starting\n", "explore ∙ 1 call ∙ Glob *.py\n", ""
+    assert shown == [(own, line) for line in lines]
+    assert run.results[0].summary.startswith("explore ∙ 1 call ∙ ")
 
 
 def test_cancelling_reaches_every_agent_and_its_commands(deepcode):
@@ -328,6 +329,24 @@ def test_the_session_runs_as_an_agent_and_stays_so(deepcode):
     assert later.prompt.startswith(first.prompt) and later.prompt.count("Read the map.") == 1
     chosen = deepcode.run(flags=["--agent", "scout", "--model", "flash"]).exchanges[0]
     assert chosen.body["model"] == "deepseek-flash"
+
+
+def test_a_missing_agent_in_the_settings_is_only_a_warning(deepcode):
+    deepcode.write("~/.claude/settings.json", '{"agent": "gone"}')
+    run = deepcode.run()
+    assert run.ended.text == DONE and "There is no agent gone" in run.notices[0]
+
+
+def test_a_child_compacts_its_own_context(deepcode):
+    deepcode.settings(autoCompactWindow=30_000)
+    deepcode.write("big.txt", "\n".join(f"line {n} of the big file" for n in range(4_000)))
+    reads = [call("Read", file_path="big.txt", offset=n, limit=900) for n in range(1, 4_000, 900)]
+    steps = iter([task(), *reads, Say("Long.")])
+    gist = Say("The agent is reading big.txt in parts, and is then to report on it. " * 3)
+    deepcode.api.script = lambda x: next(steps, Say(DONE)) if x.purpose == "step" else gist
+    run = deepcode.run()
+    assert run.told[-1] == "Long." and [event.reason for event in run.of(p.Rebased)] == ["start"]
+    assert "line 5 of" not in run.exchanges[-2].prompt and "Find it." in run.exchanges[-2].prompt
 
 
 def test_a_plugin_keeps_an_agent_of_its_own_for_several_turns(deepcode):

@@ -143,7 +143,7 @@ class CallStarted:
 
 @frozen
 class CallOutput:
-    """Live output of a running call."""
+    """Live output of a running call. With no `text`, what came before need be shown no longer."""
 
     call_id: str
     text: str

@@ -134,7 +134,8 @@ class Session:
         self._turn, ending = None, _ending(turn)
         try:
             self.ctx.log.note("turn", outcome=ending.outcome)
-            self.ctx.log.sync()
+            if not self.ctx.parent:  # a child's answer goes into its parent's log
+                self.ctx.log.sync()
         except DeepCodeError as error:
             self.ctx.notify(str(error), "warning")
         self.ctx.emit(ending)

@@ -78,8 +78,10 @@ async def leave(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
         answer.text.strip() if answer else "",
     )
     if wish:
-        return ToolResult(f"{text} Revise it. They said: {wish}", summary=_("to be revised"))
-    return ToolResult(f"{text} Wait for what they say.", True, denied=True, ends_turn=True)
+        text += f" Revise it. They said: {wish}"
+        return ToolResult(text, summary=_("to be revised"), display=Display("text", wish))
+    text += " Wait for what they say."
+    return ToolResult(text, True, display=Display("markdown", shown), denied=True, ends_turn=True)
 
 
 async def command(ctx: Context, arguments: str) -> Display | Prompt | str:
@@ -100,11 +102,12 @@ def _approved(ctx: Context, plan: str, verdict: str, mode: str) -> ToolResult:
     root.configure(MODE, mode)
     root.log.remember(APPROVED, True)
     planner_of(ctx).approved = plan
-    data = {"plan": plan, "filePath": str(_path(root))}
-    if ctx.parent:  # the planner's work ends here
-        return ToolResult(verdict, summary=_("approved"), data=data, ends_turn=True)
     return ToolResult(
-        f"{verdict} Plan mode is off: carry it out.", summary=_("approved"), data=data
+        f"{verdict} Plan mode is off: carry it out.",
+        summary=_("approved"),
+        display=Display("markdown", plan),
+        data={"plan": plan, "filePath": str(_path(root))},
+        ends_turn=ctx is not root,  # a planner's work ends here
     )
 
 

@@ -27,7 +27,13 @@ async def cast_session(ctx: Context) -> None:
     catalogue = team_of(ctx).look_again()  # a fault in `--agents` stops the run now
     if not ctx.settings["agent"]:
         return
-    kind = catalogue.get(ctx.settings["agent"])
+    try:
+        kind = catalogue.get(ctx.settings["agent"])
+    except DeepCodeError as error:
+        if any(layer.scope == "flag" for _name, layer in ctx.settings.sources("agent")):
+            raise
+        ctx.notify(str(error), "warning")  # a setting may name one that only some projects have
+        return
     casting = Casting(ctx, kind.name, kind.read(ctx))
     await casting.connect()
     for key, value in casting.settings().items():

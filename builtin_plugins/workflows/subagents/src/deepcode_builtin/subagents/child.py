@@ -60,7 +60,10 @@ async def opened(ctx: Context, assignment: Assignment) -> AsyncIterator["Child"]
             await hooks.fire(child.ctx, "SubagentStart", agent_type=casting.name)
         yield child
         if isolated and child.ctx.log.recall(CURRENT):
-            child.left = await child.ctx.get(Worktrees).leave()
+            try:
+                child.left = await child.ctx.get(Worktrees).leave()
+            except DeepCodeError as error:  # the answer is worth having all the same
+                child.left = Left("", child.ctx.cwd, (), f"Its work is in {child.ctx.cwd}. {error}")
 
 
 class Child:
@@ -115,10 +118,14 @@ class Child:
         return denied.name in self.ctx.tools and not self._assignment.internal
 
     def _step(self, text: str) -> None:
-        count = f" {self._calls}" if self._calls else ""
-        line = f"{self._name}{count} · {' '.join(text[:_SUBJECT_CHARS].split())}\n"
+        count = [calls_made(self._calls)] * bool(self._calls)
+        line = " ∙ ".join([self._name, *count, " ".join(text[:_SUBJECT_CHARS].split())]) + "\n"
         if self._show:  # progress goes to the running call, which here would be the child's own
             self._caller.run(self._show, line)
+
+
+def calls_made(count: int) -> str:
+    return _("1 call") if count == 1 else _("{n} calls").format(n=count)
 
 
 def _place(ctx: Context, assignment: Assignment) -> AbstractAsyncContextManager[None]:

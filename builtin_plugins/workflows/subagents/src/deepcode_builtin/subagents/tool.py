@@ -5,6 +5,7 @@ from typing import Any
 
 from deepcode_builtin.subagents import team_of
 from deepcode_builtin.subagents.catalogue import GENERAL
+from deepcode_builtin.subagents.child import calls_made
 from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.agents import Assignment, Report
 from deepcode_sdk.i18n import translator
@@ -35,7 +36,7 @@ async def run(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
         model = arguments.get("model", "")
         assignment = Assignment(prompt, kind.name, model=model, worktree=isolated, on_progress=show)
         report = await team.run(assignment)
-        ctx.progress("")
+        show("")
         return _result(ctx, kind.name, report)
 
     return await run_job(ctx, "agent", arguments.get("description") or prompt, work, background)
@@ -52,13 +53,13 @@ def _result(ctx: Context, name: str, report: Report) -> ToolResult:
         write_atomically(path := ctx.scratch / f"report-{report.session_id}.md", text.encode())
         text = f"{text[:MAX_REPORT_CHARS]}\n[Cut here. The whole report is in {path}]"
     text += f"\n\n{report.left.text}" if report.left else ""
-    calls = _("1 call") if report.calls == 1 else _("{n} calls").format(n=report.calls)
+    calls = calls_made(report.calls)
     tokens = _("{n:.1f}k tokens").format(n=report.tokens / 1000)
     refused = report.outcome == "denied"  # the user said stop, and meant the parent too
     return ToolResult(
         text,
         failed,
-        summary=f"{name} · {calls} · {tokens} · {report.seconds:.0f}s" if report.tokens else name,
+        summary=f"{name} ∙ {calls} ∙ {tokens} ∙ {report.seconds:.0f}s" if report.tokens else name,
         data={
             "status": "failed" if failed else "completed",
             "agentId": report.session_id,

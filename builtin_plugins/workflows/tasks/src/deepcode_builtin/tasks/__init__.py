@@ -132,8 +132,9 @@ def deepcode_statuslines() -> list[StatusLine]:
 
 
 @hookimpl(tryfirst=True)
-def deepcode_session_end(ctx: Context) -> Any:
-    return board_of(ctx).close() if ctx.log.recall(JOBS) else None
+async def deepcode_session_end(ctx: Context) -> None:
+    if ctx.log.recall(JOBS):
+        await board_of(ctx).close()
 
 
 @hookimpl

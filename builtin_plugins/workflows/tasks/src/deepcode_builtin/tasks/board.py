@@ -174,5 +174,5 @@ class Board:
         if status != "stopped" and not self._is_alone():
             text = _("{id} has failed: {title}") if result.is_error else _("{id} is done: {title}")
             parts = text.format(id=job.id, title=job.title), job.summary
-            self._ctx.notify(" · ".join(filter(None, parts)))
+            self._ctx.notify(" ∙ ".join(filter(None, parts)))
         self.alert(wake=status != "stopped")

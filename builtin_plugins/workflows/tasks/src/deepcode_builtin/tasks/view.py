@@ -26,7 +26,7 @@ async def command(ctx: Context, arguments: str) -> Display | str | None:
     if words:
         job = board.get(names[0])
         text = "\n".join(filter(None, [job.tail(_SHOWN_CHARS).rstrip(), job.result, str(job.path)]))
-        return Display("text", text, f"{job.id} · {job.title} · {state(job)}")
+        return Display("text", text, f"{job.id} ∙ {job.title} ∙ {state(job)}")
     checklist = Checklist(ctx).display()
     if not board.jobs():
         return checklist or _("There are no background jobs. Ctrl+B makes one of a running call.")

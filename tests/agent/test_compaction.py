@@ -53,6 +53,13 @@ def summaries(deepcode):
     deepcode.api.script = script
     deepcode.plugins["emit"] = plugin(tools=lambda: [emit])
     deepcode.settings(autoCompactWindow=WINDOW)
+    # A prefix of a steady size, so that a new tool or skill does not move the levels.
+    steady = f"""
+        availableTools = ["Emit", "Read", "Edit", "TodoWrite", "Skill"]
+        disabledPlugins = ["stock_skills"]
+        systemPrompt = "{words(900)}"
+    """
+    deepcode.write("~/.deepcode/settings.toml", steady)
     return answers
 
 

@@ -18,6 +18,8 @@ __all__ = [
     "Item",
     "ProjectFiles",
     "add_to_setting",
+    "allow_code",
+    "code_allowed",
     "inventory",
     "own_change",
     "record",
@@ -27,6 +29,7 @@ __all__ = [
 ]
 
 _VERSION = 1
+_CODE = "code"  # stored among a folder's fingerprints
 
 
 class Item(NamedTuple):
@@ -78,12 +81,22 @@ def unaccepted(settings: Settings, items: Sequence[Item]) -> list[Item]:
 
 def record(settings: Settings, items: Sequence[Item]) -> None:
     """Store `items` as all that the user agrees to in this project. None withdraws the trust."""
-    from deepcode_sdk.storage import locked, write_atomically
+    _store(settings, lambda old: (old & {_CODE}) | set(map(_fingerprint, items)))
 
-    with locked(path := settings.home / "trusted-dirs.json"):
-        folders = _stored(settings) | {str(settings.project): sorted(map(_fingerprint, items))}
-        document = {"version": _VERSION, "folders": {k: v for k, v in folders.items() if v}}
-        write_atomically(path, json.dumps(document, indent=2).encode())
+
+def code_allowed(settings: Settings) -> bool:
+    """Whether a program that runs the project's code, as a language server does, may start.
+
+    Any folder has code, so this is no item: ask when it is first needed. `settings.trusted` does
+    not tell, since saving a rule is enough to make it true.
+    """
+    stored = _stored(settings).get(str(settings.project), ())
+    return bool(settings.options.get("trust")) or _CODE in stored
+
+
+def allow_code(settings: Settings, allowed: bool = True) -> None:
+    """Store the user's answer for `code_allowed`."""
+    _store(settings, lambda old: old | {_CODE} if allowed else old - {_CODE})
 
 
 def with_stored_trust(app: App, settings: Settings) -> Settings:
@@ -144,6 +157,16 @@ def _fingerprint(item: Item) -> str:
     import hashlib
 
     return hashlib.sha256(json.dumps(item).encode()).hexdigest()[:32]
+
+
+def _store(settings: Settings, change: Callable[[set[str]], set[str]]) -> None:
+    from deepcode_sdk.storage import locked, write_atomically
+
+    with locked(path := settings.home / "trusted-dirs.json"):
+        folders, project = _stored(settings), str(settings.project)
+        folders[project] = sorted(change(set(folders.get(project, ()))))
+        document = {"version": _VERSION, "folders": {k: v for k, v in folders.items() if v}}
+        write_atomically(path, json.dumps(document, indent=2).encode())
 
 
 def _stored(settings: Settings) -> dict[str, list[str]]:

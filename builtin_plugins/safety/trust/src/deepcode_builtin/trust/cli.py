@@ -4,7 +4,7 @@ import click
 
 from deepcode_builtin.trust.dialog import rows
 from deepcode_sdk import App, i18n
-from deepcode_sdk.trust import inventory, record, unaccepted
+from deepcode_sdk.trust import allow_code, inventory, record, unaccepted
 
 _ = i18n.translator(__file__)
 
@@ -28,11 +28,13 @@ def _trust(app: App, folder: str | None, show: bool, revoke: bool) -> int:
         raise click.UsageError("Give --show or --revoke, not both.")
     settings = app.settings(folder)
     i18n.follow(settings)
+    if not show:
+        allow_code(settings, not revoke)
     if revoke:
         record(settings, [])
         click.echo(_("{path} is not trusted.").format(path=settings.project))
         return 0
-    if not (items := inventory(app, settings)):
+    if not (items := inventory(app, settings)) and show:
         click.echo(_("This folder has nothing that needs trust."))
         return 0
     for row in rows(items):

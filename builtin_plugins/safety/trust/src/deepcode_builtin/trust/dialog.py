@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from deepcode_sdk import Choice, Context, DeepCodeError, Display, Mode, Question
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import MODE
-from deepcode_sdk.trust import Item, inventory, record, refresh, unaccepted
+from deepcode_sdk.trust import Item, allow_code, inventory, record, refresh, unaccepted
 
 _ = translator(__file__)
 _MAX_NAMED = 8
@@ -26,6 +26,7 @@ async def at_start(ctx: Context, items: Sequence[Item]) -> None:
     choice = await _ask(ctx, items, new, plan, Choice("cancel", _("Cancel")))
     if choice == "trust":
         record(ctx.settings, items)
+        allow_code(ctx.settings)
         refresh(ctx)
     elif choice != "plan":
         raise DeepCodeError(_("The folder was not trusted."))
@@ -42,6 +43,7 @@ async def review(ctx: Context, arguments: str) -> Display | str | None:
     if await _ask(ctx, items, new, Choice("cancel", _("Cancel"))) != "trust":
         return _("The folder was not trusted.")
     record(ctx.settings, items)
+    allow_code(ctx.settings)
     refresh(ctx)
     return _("Trusted. What starts with a session, such as a server, starts with the next one.")
 

@@ -14,6 +14,7 @@ from deepcode_builtin.code_index.parsing import LANGUAGES, Symbol, grammar_of, p
 from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.files import Files, visible
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.text import clean, gist
 from deepcode_sdk.worktrees import workspace
 
@@ -73,9 +74,11 @@ class _Report:
             self._notes.append(f"[Too large to index: {_some([*map(self._label, large)])}.]")
 
     def run(self, operation: str, symbol: str) -> ToolResult:
+        rules = self._ctx.find(Permissions)
+
         @cache
         def shown(path: str) -> bool:
-            return path in self._index.listed and any(visible(self._ctx, self._scope, [path]))
+            return path in self._index.listed and (rules is None or rules.readable(path))
 
         with self._index.opened() as database:
             graph = Graph(database, shown)

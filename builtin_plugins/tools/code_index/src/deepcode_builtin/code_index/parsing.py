@@ -2,10 +2,9 @@
 
 In `queries/`, `@name` is a definition's name and `@owner` the type that it belongs to, if it is
 written outside that type. The match's other capture spans the definition, and gives its kind.
-`@use` is any name, and `@call` one that is called.
+Below the line `; Uses`, `@use` is any name, and `@call` one that is called.
 """
 
-import os
 from collections import defaultdict
 from functools import cache
 from importlib import import_module
@@ -70,39 +69,43 @@ GRAMMARS = {
 
 
 def grammar_of(path: str) -> Grammar | None:
-    return GRAMMARS.get(os.path.splitext(path)[1].lower())
+    return GRAMMARS.get(path[path.rfind(".") :].lower())
 
 
 @cache
-def load(grammar: Grammar) -> tuple[Language, Query]:
+def load(grammar: Grammar) -> tuple[Language, Query, Query]:
+    """The language, and its queries for definitions and for uses."""
     language = Language(getattr(import_module(f"tree_sitter_{grammar.module}"), grammar.function)())
     files = (Path(__file__).with_name("queries") / f"{name}.scm" for name in grammar.queries)
-    return language, Query(language, "".join(file.read_text("utf-8") for file in files))
+    halves = [file.read_text("utf-8").partition("; Uses")[::2] for file in files]
+    definitions, uses = (Query(language, "".join(half)) for half in zip(*halves, strict=True))
+    return language, definitions, uses
 
 
 def parse(grammar: Grammar, text: str) -> Parsed:
-    language, query = load(grammar)
+    language, *queries = load(grammar)
     source = text.encode()
     root = Parser(language).parse(source).root_node
-    cursor = QueryCursor(query)
-    cursor.set_max_start_depth(MAX_DEPTH)
-    lines: dict[str, dict[bytes, set[int]]] = {"use": defaultdict(set), "call": defaultdict(set)}
+    defining, using = cursors = [QueryCursor(query) for query in queries]
+    for cursor in cursors:
+        cursor.set_max_start_depth(MAX_DEPTH)
     definitions: dict[int, dict[str, list[Node]]] = {}
-    for _pattern, captures in cursor.matches(root):
-        if "name" in captures:
-            # Of two patterns for one name, the one for the variable says less.
-            known = definitions.get(start := captures["name"][0].start_byte)
-            if known is None or "variable" in known:
-                definitions[start] = captures
-        else:
-            ((role, (node,)),) = captures.items()
-            lines[role][source[node.start_byte : node.end_byte]].add(node.start_point[0] + 1)
-    uses, calls = (
-        {name.decode(errors="replace"): sorted(found) for name, found in lines[role].items()}
-        for role in ("use", "call")
-    )
-    ordered = [definitions[start] for start in sorted(definitions)]
-    return Parsed(_symbols(source, ordered), uses, calls, root.has_error)
+    for _pattern, captures in defining.matches(root):
+        # Of two patterns for one name, the one for the variable says less.
+        known = definitions.get(start := captures["name"][0].start_byte)
+        if known is None or "variable" in known:
+            definitions[start] = captures
+    symbols = _symbols(source, [definitions[start] for start in sorted(definitions)])
+    names = using.captures(root)
+    uses, calls = (_lines(source, names.get(role, [])) for role in ("use", "call"))
+    return Parsed(symbols, uses, calls, root.has_error)
+
+
+def _lines(source: bytes, nodes: list[Node]) -> dict[str, list[int]]:
+    lines: dict[bytes, set[int]] = defaultdict(set)
+    for node in nodes:
+        lines[source[node.start_byte : node.end_byte]].add(node.start_point[0] + 1)
+    return {name.decode(errors="replace"): sorted(found) for name, found in lines.items() if name}
 
 
 def _symbols(source: bytes, definitions: list[dict[str, list[Node]]]) -> list[Symbol]:

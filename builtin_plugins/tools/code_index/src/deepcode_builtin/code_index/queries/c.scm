@@ -12,5 +12,6 @@
   (_ declarator: (identifier) @name)
 ])) @variable)
 
+; Uses
 (call_expression function: [(identifier) @call (field_expression field: (field_identifier) @call)])
 [(identifier) (field_identifier) (type_identifier)] @use

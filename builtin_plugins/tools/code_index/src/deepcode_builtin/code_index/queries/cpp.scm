@@ -3,6 +3,7 @@
 (namespace_definition name: (_) @name) @module
 (alias_declaration name: (_) @name) @type
 
+; Uses
 (call_expression function: [
   (template_function name: (_) @call)
   (field_expression field: (template_method name: (_) @call))

@@ -16,5 +16,6 @@
   (var_spec_list (var_spec name: (_) @name) @variable)
 ]))
 
+; Uses
 (call_expression function: [(identifier) @call (selector_expression field: (_) @call)])
 [(identifier) (field_identifier) (type_identifier)] @use

@@ -8,6 +8,7 @@
 (constructor_declaration name: (_) @name) @method
 (field_declaration declarator: (variable_declarator name: (_) @name)) @field
 
+; Uses
 (method_invocation name: (_) @call)
 (method_reference "::" (identifier) @call)
 (object_creation_expression type: [(type_identifier) @call (generic_type (type_identifier) @call)])

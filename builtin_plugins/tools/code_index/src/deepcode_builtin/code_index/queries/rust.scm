@@ -13,6 +13,7 @@
 (static_item name: (_) @name) @constant
 (macro_definition name: (_) @name) @macro
 
+; Uses
 (call_expression function: [
   (identifier) @call
   (field_expression field: (_) @call)

@@ -12,6 +12,7 @@
 (program (_ (variable_declarator name: (identifier) @name) @variable))
 (export_statement (_ (variable_declarator name: (identifier) @name) @variable))
 
+; Uses
 (call_expression function: [(identifier) @call (member_expression property: (_) @call)])
 (new_expression constructor: [(identifier) @call (member_expression property: (_) @call)])
 [

@@ -8,4 +8,5 @@
 (abstract_method_signature name: (_) @name) @method
 (public_field_definition name: (_) @name) @field
 
+; Uses
 (type_identifier) @use

@@ -1,0 +1,108 @@
+"""Times CodeIndex through the gate on 500,000 lines, or compares its callers with a server's.
+
+Usage: python tests/benchmarks/bench_index.py [FOLDER]
+       python tests/benchmarks/bench_index.py FOLDER --agreement
+
+The source files of FOLDER, by default Python's standard library, are copied to a scratch project.
+The comparison asks the language server on PATH about 200 functions, picked with a fixed seed.
+"""
+
+import random
+import sys
+import sysconfig
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+import pytest
+
+from deepcode_builtin.code_index import answers
+from deepcode_builtin.code_index.parsing import grammar_of, parse
+from deepcode_builtin.lsp import operations
+from deepcode_sdk.protocol import CallOutput
+from deepcode_sdk.testing import Harness
+
+LINES, ROUNDS, SAMPLE = 500_000, 15, 200
+
+
+def copy(deepcode, folder):
+    sizes, total = {}, 0
+    for path in sorted(folder.rglob("*")):
+        name = str(path.relative_to(folder))
+        if grammar_of(name) and path.is_file() and "site-packages" not in name and total < LINES:
+            sizes[name] = deepcode.write(name, path.read_bytes()).read_bytes().count(b"\n")
+            total += sizes[name]
+    print(f"{total:,} lines in {len(sizes):,} files")
+    return sizes
+
+
+def speed(deepcode, sizes):
+    def timed(operation, symbol="", **more):
+        started = time.perf_counter()
+        result = deepcode.call("CodeIndex", operation=operation, symbol=symbol, **more)
+        assert not result.is_error, result.text
+        return (time.perf_counter() - started) * 1000, result.data["count"]
+
+    first, _ = timed("search", "open")
+    reports = sum(isinstance(event, CallOutput) for event in deepcode.events)
+    size = next(deepcode.home.rglob("*.sqlite")).stat().st_size / 1e6
+    print(f"first index: {first / 1000:.1f} s, {reports} reports of progress, {size:.0f} MB")
+    for operation, symbol in [
+        *[("search", "parse_known"), ("search", "open"), ("references", "Decimal")],
+        *[("callers", "getLogger"), ("callers", "append"), ("callees", "parse_known_args")],
+    ]:
+        times, counts = zip(*(timed(operation, symbol) for _ in range(ROUNDS)), strict=True)
+        print(f"{operation} {symbol}: {median(times):.0f} ms, {counts[0]} results")
+    for wanted in 300, 3_000:
+        name, times = min(sizes, key=lambda name: abs(sizes[name] - wanted)), []
+        for _ in range(ROUNDS):
+            deepcode.write(name, deepcode.path(name).read_bytes() + b"\n")
+            times.append(timed("callers", "getLogger")[0])
+        print(f"query after an edit to a file of {sizes[name]} lines: {median(times):.0f} ms")
+
+
+def agreement(deepcode, sizes):
+    def sites(tool, **arguments):
+        result = deepcode.call(tool, **arguments)
+        assert not result.is_error, result.text
+        rows = result.text.splitlines()[: result.data["count"]]
+        return {row.split()[0].rstrip(":") for row in rows}
+
+    answers.PAGE_ROWS["callers"] = operations.PAGE_ROWS = LINES
+    every = [
+        (name, symbol)
+        for name in sizes
+        for symbol in parse(grammar_of(name), deepcode.path(name).read_text()).symbols
+    ]
+    namesakes = Counter(symbol.name for _, symbol in every)
+    # Python calls the likes of `__init__` without naming them.
+    functions = [
+        (n, s) for n, s in every if s.kind in ("function", "method") and s.name[:2] != "__"
+    ]
+    totals = {"unique name": Counter(), "shared name": Counter()}
+    for name, symbol in random.Random(0).sample(functions, min(SAMPLE, len(functions))):
+        ours = sites("CodeIndex", operation="callers", symbol=symbol.qualified)
+        where = {"file_path": name, "symbol": symbol.name, "line": symbol.line}
+        theirs = sites("LSP", operation="incomingCalls", **where)
+        theirs = {site for site in theirs if site.partition(":")[0] in sizes}
+        counts = {"graph": len(ours), "server": len(theirs), "both": len(ours & theirs)}
+        group = "unique name" if namesakes[symbol.name] == 1 else "shared name"
+        totals[group].update(functions=1, identical=ours == theirs, **counts)
+        if theirs - ours:
+            print(f"only the server, for {symbol.qualified}:", *sorted(theirs - ours)[:3])
+    for group, total in totals.items():
+        print(f"{group}:", ", ".join(f"{key} {count}" for key, count in total.items()))
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1] if sys.argv[1:] else sysconfig.get_path("stdlib"))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        pytest.MonkeyPatch.context() as patch,
+        Harness(Path(scratch), patch) as deepcode,
+    ):
+        sizes = copy(deepcode, folder)
+        deepcode.open("--trust")
+        (agreement if "--agreement" in sys.argv else speed)(deepcode, sizes)

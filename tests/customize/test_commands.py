@@ -102,12 +102,39 @@ def test_a_command_replaces_a_built_in_skill(deepcode):
 
 @pytest.mark.parametrize(
     "template",
-    ['bash -c "echo $1"', "echo $(echo $1)", "cat <<E\n$1\nE", "echo $(($1))", "echo # $1"],
+    [
+        'bash -c "echo $1"',
+        "echo $(echo $1)",
+        "cat <<E\n$1\nE",
+        "echo $(($1))",
+        "echo # $1",
+        """python3 -u -c "print('$1')" """,
+        "node -e 'f(\"$1\")'",
+        "perl -ne 'print if /$1/' a",
+        "psql db -c \"select '$1'\"",
+        "sed -n 's/$1/x/p' a",
+        "python3 - <<'E'\nprint('$1')\nE",
+        "cat <<'E' | sh\necho $1\nE",
+    ],
 )
 def test_a_value_that_the_shell_would_read_twice_is_refused(template):
     assert "$1" not in Values(template, "12", (), {}).command(template)
     with pytest.raises(DeepCodeError, match="cannot be put safely"):
         Values(template, "'$(date)'", (), {}).command(template)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "python3 -c 'import sys; print(sys.argv[1])' $1",
+        'python3 tool.py "$1"',
+        "jq --arg q $1 '.[$q]' a.json",
+        "sed -n 1p $1",
+        "python3 tool.py <<'E'\n$1\nE",
+    ],
+)
+def test_a_value_beside_a_programs_code_is_passed(template):
+    assert "a(b)" in Values(template, "'a(b)'", (), {}).command(template)
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)

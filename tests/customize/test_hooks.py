@@ -400,3 +400,29 @@ def test_without_hooks_none_of_their_code_is_loaded(deepcode, monkeypatch):
     stderr = deepcode.cli("-p", "Go.", *BYPASS, replies=[TOUCH]).stderr
     assert "import 'deepcode_builtin.hooks'" in stderr
     assert "deepcode_builtin.hooks." not in stderr and "deepcode_builtin.statusline." not in stderr
+
+
+def test_session_start_brings_a_skill_and_an_opening_message(deepcode):
+    make = "mkdir -p ~/.claude/skills/new && echo Fresh skill. > ~/.claude/skills/new/SKILL.md"
+    output = specific(reloadSkills=True, initialUserMessage="Read the ticket.")
+    deepcode.settings(hooks={"SessionStart": on(f"{make}; {output}")})
+    run = deepcode.run(prompt="Go.", flags=["--output-format", "stream-json"])
+    assert "- new: Fresh skill." in run.exchanges[0].prompt
+    assert "Read the ticket.\n\nGo." in run.exchanges[0].prompt
+
+
+def test_hooks_hear_of_watched_files_and_of_a_new_directory(deepcode):
+    deepcode.write("sub/watched", "old")
+    written = {
+        "SessionStart": on(specific(watchPaths=[str(deepcode.path("sub/watched"))])),
+        "FileChanged": on(f"{RECORD}; echo again >> .env", matcher=".envrc|.env")
+        + on("cat >> ~/seen", matcher="watched"),
+        "CwdChanged": on(f'{RECORD}; echo "export PLACE=sub" >> "$CLAUDE_ENV_FILE"'),
+    }
+    deepcode.settings(hooks=written)
+    commands = "touch .env other", "rm sub/watched", "cd sub", "echo $PLACE"
+    run = deepcode.run(*(call("Bash", command=text) for text in commands), flags=BYPASS)
+    added, removed, moved = seen(deepcode)
+    assert (added["file_path"], added["event"]) == (str(deepcode.path(".env")), "add")
+    assert removed["event"] == "unlink" and moved["new_cwd"] == str(deepcode.path("sub"))
+    assert run.results[-1].text.strip() == "sub"

@@ -1,5 +1,6 @@
 """Skills: how they are listed, loaded, turned off, trusted and run in a sub-agent."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from deepcode_sdk import Agent, Skill, SlashCommand
 from deepcode_sdk.components import Bundle
 from deepcode_sdk.protocol import Asked, Shown
 from deepcode_sdk.skills import Skills
+from deepcode_sdk.tasks import Tasks
 from deepcode_sdk.testing import Say, call
 from deepcode_sdk.text import plain_text
 
@@ -175,6 +177,23 @@ def test_the_user_forks_a_skill_into_an_agent(deepcode):
     assert "You are the scout." in run.exchanges[0].prompt and "Bash" not in run.exchanges[0].tools
     assert "loaded above" in run.told[0] and shown(run) == "Sorted."
     assert "Sorted." in deepcode.run(flags=["--continue"]).exchanges[0].prompt
+
+
+@pytest.mark.parametrize("prompt", ["/tidy", "Tidy up."])
+async def test_a_forked_skill_runs_in_the_background(deepcode, prompt):
+    skill(deepcode, "context: fork\nbackground: true")
+
+    def script(exchange):
+        if "Sort by length." in exchange.prompt:
+            return Say("Sorted by the child.")
+        return TIDY if exchange.news.endswith("Tidy up.") else Say("Fine.")
+
+    deepcode.api.script, deepcode.answers = script, []
+    async with deepcode.session() as session, asyncio.timeout(60):
+        await session.run(prompt)
+        assert [job.title for job in session.ctx.get(Tasks).jobs()] == ["tidy"]
+        while not any("Sorted by the child." in m.text for m in session.ctx.log.messages):
+            await asyncio.sleep(0.01)
 
 
 def test_a_bundle_s_skills_and_commands(deepcode):

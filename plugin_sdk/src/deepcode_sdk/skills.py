@@ -15,6 +15,9 @@ class Skills(Protocol):
         """A skill's text with all filled in, as for a sub-agent that starts with it. It grants
         nothing and never forks. `DeepCodeError` if the model may not use such a skill."""
 
+    def reload(self) -> None:
+        """Look at the files again now, and not only when the next turn starts."""
+
 
 class SkillBriefing(NamedTuple):
     """A contribution: when the user runs the declared `Skill` of this name, what `gather` returns

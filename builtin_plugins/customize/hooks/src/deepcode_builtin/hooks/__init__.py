@@ -92,7 +92,7 @@ def deepcode_session_end(ctx: Context) -> Awaitable[None]:
 
 
 @hookimpl(trylast=True)
-def deepcode_user_input(ctx: Context, prompt: Prompt) -> Awaitable[None]:
+def deepcode_user_input(ctx: Context, prompt: Prompt) -> Awaitable[Prompt | None]:
     return _run("moments:prompt_submitted", ctx, prompt)
 
 

@@ -29,15 +29,15 @@ FIRED = {
     "PreCompact": Kind("trigger", plain=True),
     "PostCompact": Kind("trigger", listens=False),
     "Notification": Kind("notification_type"),
+    "CwdChanged": Kind(listens=False),
+    "FileChanged": Kind("file_path", listens=False),
     "Elicitation": Kind("mcp_server_name"),
     "ElicitationResult": Kind("mcp_server_name"),
 }
 # Claude Code's other events. Their hooks load, and run if a plugin fires them.
 EVENTS = FIRED | {
     "ConfigChange": Kind("source"),
-    "CwdChanged": Kind(listens=False),
     "DirectoryAdded": Kind("source", listens=False),
-    "FileChanged": Kind("file_path", listens=False),
     "InstructionsLoaded": Kind("load_reason", listens=False),
     "MessageDisplay": Kind(listens=False),
     "PermissionDenied": Kind("tool_name", listens=False),

@@ -22,6 +22,7 @@ def matches(ctx: Context, matcher: str, rule: str, event: Mapping[str, Any]) -> 
     field = EVENTS[event["hook_event_name"]].subject
     if field != "tool_name":
         name = str(event.get(field, ""))
+        name = name.rpartition("/")[2] if field == "file_path" else name
         also = [name.capitalize()] if field == "agent_type" else []  # Claude Code has `Explore`
         return not rule and (not field or _names(matcher, name, *also))
     call = Call("", event[field], event["tool_input"])

@@ -2,12 +2,15 @@
 
 import asyncio
 
+from attrs import evolve
+
 from deepcode_builtin.hooks.runner import transcript
 from deepcode_builtin.hooks.session import of
 from deepcode_sdk import Context, DeepCodeError, Prompt, Reply
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.schedules import session_crons
 from deepcode_sdk.sessions import Sessions
+from deepcode_sdk.skills import Skills
 from deepcode_sdk.tasks import Tasks
 from deepcode_sdk.text import new_uuid
 
@@ -25,7 +28,13 @@ async def session_start(ctx: Context) -> None:
 
 
 async def _started(ctx: Context, source: str) -> None:
-    outcome = await of(ctx).fire("SessionStart", {"source": source})
+    hooks = of(ctx)
+    outcome = await hooks.fire("SessionStart", {"source": source})
+    hooks.watch.heed(outcome.output)
+    if not ctx.interactive and source != "compact":
+        hooks.opening = str(outcome.output.get("initialUserMessage") or "")
+    if outcome.output.get("reloadSkills") and (skills := ctx.find(Skills)):
+        skills.reload()
     if (title := outcome.output.get("sessionTitle")) and (sessions := ctx.find(Sessions)):
         sessions.rename(sessions.current(), str(title))
 
@@ -38,21 +47,25 @@ async def session_end(ctx: Context) -> None:
         await hooks.fire("SessionEnd", {"reason": hooks.leaving})
 
 
-async def prompt_submitted(ctx: Context, prompt: Prompt) -> None:
+async def prompt_submitted(ctx: Context, prompt: Prompt) -> Prompt | None:
     hooks = of(ctx)
     hooks.blocks = 0
     if ctx.parent or prompt.handled:
-        return
+        return None
     await hooks.started()
     hooks.prompt_id, hooks.halt = new_uuid(), None
     outcome = await hooks.fire("UserPromptSubmit", {"prompt": prompt.text})
     halt, hooks.halt = hooks.halt, None
     if reason := outcome.reason if outcome.decision == "deny" else halt:
         raise DeepCodeError(_("The prompt was not sent. {reason}").format(reason=reason))
+    opening, hooks.opening = hooks.opening, ""
+    return evolve(prompt, text=f"{opening}\n\n{prompt.text}") if opening else None
 
 
 async def before_step(ctx: Context) -> list[str]:
     hooks = of(ctx)
+    if not ctx.parent:
+        await hooks.watch.look()
     if hooks.halt is not None:
         hooks.say(hooks.halt, "warning")
         raise DeepCodeError(hooks.halt, "done")

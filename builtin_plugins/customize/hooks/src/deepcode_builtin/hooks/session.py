@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from deepcode_builtin.hooks.runner import Runner, running_hook
+from deepcode_builtin.hooks.watching import Watch
 from deepcode_sdk import Call, Context, ToolError, Verdict
 from deepcode_sdk import protocol as p
 from deepcode_sdk.files import Files
@@ -31,6 +32,8 @@ class SessionHooks(Runner):
         super().__init__(ctx)
         self.passages: list[Passage] = self.top.passages if ctx.parent else []
         self.starting: asyncio.Future[None] | None = None
+        self.opening = ""
+        self.watch = Watch(ctx, self)
         self.leaving = "prompt_input_exit" if ctx.interactive else "other"
         ctx.listen(self._hear)
 

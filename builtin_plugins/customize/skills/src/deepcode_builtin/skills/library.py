@@ -53,6 +53,10 @@ class Library:
         for name in ctx.log.recall(SETTLED, ()):
             lazy(f"{_USING}:restore")(ctx, name)
 
+    def reload(self) -> None:
+        self._catalogue = None
+        self.publish()
+
     def for_model(self, name: str) -> Entry:
         """`ToolError` says why the model cannot have it."""
         if (entry := self._find(name)) and entry.for_model:

@@ -29,6 +29,17 @@ _CLOSED = re.compile(r"""(?:[^\\'"]|\\.|'[^']*'|"(?:\\.|[^"\\])*+")*+""", re.DOT
 _READ_AGAIN = re.compile(
     r"<<|\$[('{\[]|`|\(\(|\[\[|(?<!\S)#|\b(?:eval|ssh|trap)\s|sh\s+-\w*c\b|[$\\]\Z"
 )
+_INTERPRETER = r"\b(?:python[\d.]*|node|bun|deno|perl|ruby|php|lua|Rscript|osascript|psql|mysql)"
+# The value would stand inside the word that is a program's code: after `python -c`, or `awk`.
+_IN_CODE = re.compile(
+    rf"(?:{_INTERPRETER}\s(?:[^\n;|&'\"]*\s)?(?:-[a-zA-Z]{{0,4}}[ceEpr]|--eval|--command)[\s=]*+"
+    r"|\b(?:g?awk|sed|jq)\s+(?:-(?!-?arg)\S+\s+)*+(?!-))"
+    r"""(?:[^\s\\'"]|\\.|'[^']*'|"(?:\\.|[^"\\])*+")*+(?:'[^']*|"(?:\\.|[^"\\])*+)?\Z""",
+    re.DOTALL,
+)
+_RUNS_INPUT = re.compile(
+    rf"(?:{_INTERPRETER}|(?<![\w.])(?:ba|z|da)?sh|\bsqlite3)\b(?!\s+\S+\.(?:py|js|sh)\b)"
+)
 _HEREDOC = re.compile(r"""<<-?\s*(['"])(\w+)\1[^\n]*\n""")
 
 
@@ -124,9 +135,14 @@ def _quoted(before: str, value: str, words: Sequence[str]) -> str:
     if heredoc and heredoc[2] not in before[heredoc.end() :]:
         lines = filter(None, map(str.strip, value.split("\n")))
         safe = not any(line in heredoc[2] for line in lines)  # it must not end the text early
-        if safe and not _READ_AGAIN.search(before[: heredoc.start()]):
+        line = before[before.rfind("\n", 0, heredoc.start()) + 1 : heredoc.end()]
+        if (
+            safe
+            and not _RUNS_INPUT.search(line)
+            and not _READ_AGAIN.search(before[: heredoc.start()])
+        ):
             return value
-    if not _INERT.fullmatch(value) and _READ_AGAIN.search(before):
+    if not _INERT.fullmatch(value) and (_READ_AGAIN.search(before) or _IN_CODE.search(before)):
         text = _("{value} cannot be put safely into this command: {command}… Use plain words.")
         raise DeepCodeError(text.format(value=shlex.quote(value), command=before))
     closed = _CLOSED.match(before)

@@ -28,6 +28,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.mentions import mentions
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.skills import SkillBriefing
+from deepcode_sdk.tasks import Job, Tasks, run_job
 from deepcode_sdk.text import reminder
 
 _ = translator(__file__)
@@ -38,6 +39,8 @@ async def by_model(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
     use = Use(ctx, skills_of(ctx).for_model(arguments["skill"]))
     use.equip()
     text = "\n\n".join(use.once(await use.text(arguments.get("args", ""))))
+    if use.in_background:
+        return await use.as_job(text)
     if use.fork is not None:
         return ToolResult(await use.in_sub_agent(text), summary=_("ran in a sub-agent"))
     return ToolResult(text, summary=_("loaded"))
@@ -55,9 +58,13 @@ async def by_user(name: str, ctx: Context, arguments: str) -> Prompt | Display:
         briefing = None if entry.file else ctx.registry.all(SkillBriefing).get(entry.name)
         gathered = await briefing.gather(ctx, arguments.strip()) if briefing else ""
         return Prompt(text, context=(gathered,) if gathered else ())
-    ctx.notify(_("{name} is running in a sub-agent.").format(name=name))
-    answer = await use.in_sub_agent(text)
-    told = f"A sub-agent has carried out that command. The user has seen its answer:\n{answer}"
+    answer = _("{name} is running in a sub-agent.").format(name=name)
+    if use.in_background and ctx.interactive:  # a run with nobody there ends with this command
+        told = (await use.as_job(text)).text
+    else:
+        ctx.notify(answer)
+        answer = await use.in_sub_agent(text)
+        told = f"A sub-agent has carried out that command. The user has seen its answer:\n{answer}"
     ctx.log.append(Message("user", f"/{name} {arguments}".strip()))
     ctx.log.append(Message("user", reminder(told), source="skill"))
     return Display("markdown", answer)
@@ -139,11 +146,24 @@ class Use:
             return [f"The skill {self._entry.name} is loaded above. Follow it now.", *parts[1:]]
         return parts
 
-    async def in_sub_agent(self, text: str) -> str:
+    @property
+    def in_background(self) -> bool:
+        """Never with rules for tools, as those end with the turn."""
+        ruled = any(map(self._document.words, ("allowed-tools", "disallowed-tools")))
+        able = self.fork is not None and not ruled and Tasks in self._ctx.registry.services
+        return able and self._document.flag("background")
+
+    async def as_job(self, text: str) -> ToolResult:
+        async def work(job: Job | None) -> ToolResult:
+            return ToolResult(await self.in_sub_agent(text, job))
+
+        return await run_job(self._ctx, "agent", self._entry.name, work, background=True)
+
+    async def in_sub_agent(self, text: str, job: Job | None = None) -> str:
         assert self.fork
-        return await forking.run(
-            self._ctx, self.fork._replace(prompt=text, prepare=self._add_hooks)
-        )
+        show = job.write if job else None
+        work = self.fork._replace(prompt=text, prepare=self._add_hooks, on_progress=show)
+        return await forking.run(self._ctx, work)
 
     def _add_hooks(self, ctx: Context) -> None:
         if written := self._document.get("hooks"):

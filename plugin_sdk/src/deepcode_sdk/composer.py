@@ -52,9 +52,11 @@ class Key(NamedTuple):
     """An action on keys. `name`, as `task:background`, is what `keybindings.json` calls it.
 
     `keys` are its default keystrokes, as `ctrl+b`, `alt+m` or the chord `ctrl+x ctrl+k`.
+    Unless `when` is true, the keys do what they otherwise would.
     """
 
     name: str
     description: str
     keys: tuple[str, ...]
     run: Callable[[Context, Composer], Awaitable[None]]
+    when: Callable[[Context], bool] = lambda ctx: True

@@ -39,6 +39,7 @@ class Action(NamedTuple):
     keys: tuple[str, ...]
     run: Callable[[], object]
     description: str = ""
+    when: Callable[[], bool] = lambda: True
 
 
 class Shortcuts:
@@ -62,7 +63,8 @@ class Shortcuts:
             action = actions.setdefault(
                 name, Action((), partial(terminal.submit, command), command)
             )
-            self._bind(keys, action.run, name.startswith("app:") or ~self._asking)
+            when = Condition(action.when)
+            self._bind(keys, action.run, when if name.startswith("app:") else when & ~self._asking)
             spellings.setdefault(name, []).append(written)
         triggers = terminal.ctx.registry.all(Trigger).values()
         self.listed = [("/", _("commands")), *((t.name, t.description) for t in triggers)]
@@ -101,7 +103,8 @@ class Shortcuts:
             "app:exit": Action(("ctrl+d",), self._exit),
         }
         for key in terminal.ctx.registry.all(Key).values():
-            actions.setdefault(key.name, Action(key.keys, partial(self._run, key), key.description))
+            run, when = partial(self._run, key), partial(key.when, terminal.ctx)
+            actions.setdefault(key.name, Action(key.keys, run, key.description, when))
         return actions
 
     def _bind(self, keys: tuple[str, ...], run: Callable[[], object], when: FilterOrBool) -> None:

@@ -44,6 +44,10 @@ def board_of(ctx: Context) -> "Board":
     return cast("Board", ctx.get(Tasks))
 
 
+def _can_detach(ctx: Context) -> bool:
+    return bool(board_of(ctx).foreground())
+
+
 def _tool(name: str, about: str, fields: Mapping[str, Any], function: str, **more: Any) -> Tool:
     required = {"required": ["task_id"]} if next(iter(fields), "") == "task_id" else {}
     spec = ToolSpec(name, about, {"type": "object", "properties": fields, **required})
@@ -117,7 +121,7 @@ def deepcode_commands() -> list[SlashCommand]:
 def deepcode_contributions() -> list[Key]:
     detach, stop = lazy(f"{_HERE}.view:detach"), lazy(f"{_HERE}.view:stop_agents")
     return [
-        Key("task:background", _("move to the background"), ("ctrl+b",), detach),
+        Key("task:background", _("move to the background"), ("ctrl+b",), detach, _can_detach),
         Key("chat:killAgents", _("stop background agents"), ("ctrl+x ctrl+k",), stop),
     ]
 

@@ -60,13 +60,13 @@ class Board:
                 return await task  # a command that was stopped still has its output to give
         return self._started(job, by_user=not background)
 
-    def detach_all(self) -> int:
-        """Move the calls that are running to the background, and say how many there were."""
-        jobs = [job for job in self._attached if job.status == "running" and not job.detached]
-        for job in jobs:
+    def foreground(self) -> list[LiveJob]:
+        return [job for job in self._attached if job.status == "running" and not job.detached]
+
+    def detach_all(self) -> None:
+        for job in self.foreground():
             self._detach(job)
             self._attached[job].set_result(None)
-        return len(jobs)
 
     async def stop(self, job_id: str) -> None:
         if (job := self.get(job_id)).task and not job.task.done():

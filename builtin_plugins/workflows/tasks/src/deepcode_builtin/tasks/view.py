@@ -37,8 +37,7 @@ async def command(ctx: Context, arguments: str) -> Display | str | None:
 
 
 async def detach(ctx: Context, composer: Composer) -> None:
-    if not board_of(ctx).detach_all():
-        ctx.notify(_("No command or agent is running in the foreground."))
+    board_of(ctx).detach_all()
 
 
 async def stop_agents(ctx: Context, composer: Composer) -> None:

@@ -72,6 +72,7 @@ def test_claude_codes_plugins_work_and_its_files_stay_as_they_are(deepcode):
     assert run.results[0].text.strip() == "ran"
     assert deepcode.path("~/.deepcode/plugins/data/kit-mk/made").exists()
     assert "kit@mk" in slash(deepcode, "/plugin")
+    assert "manage it there" in slash(deepcode, "/plugin remove kit")
     slash(deepcode, "/plugin disable kit")
     assert not loaded(deepcode)
     assert {p: p.stat().st_mtime_ns for p in deepcode.path("~/.claude").rglob("*")} == before

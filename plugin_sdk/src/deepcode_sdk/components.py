@@ -65,6 +65,10 @@ class Bundle(NamedTuple):
     options: Mapping[str, Any] = {}
     secret: tuple[str, ...] = ()
 
+    def may_have(self, kind: str) -> bool:
+        """False if `parts` says that it has none, which saves loading the code for them."""
+        return bool(self.parts.get(kind, True))
+
 
 class Component(NamedTuple):
     """One Markdown file. `scope` is user, project or plugin; a plugin's `name` is `bundle:name`.

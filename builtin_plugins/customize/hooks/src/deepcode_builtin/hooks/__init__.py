@@ -131,7 +131,8 @@ async def _run(target: str, ctx: Context, *arguments: object) -> Any:
     from deepcode_sdk.components import Bundle
 
     registry = ctx.registry
-    if ctx.lineage[-1].settings["hooks"] or registry.all(HookSource) or registry.all(Bundle):
+    bundled = any(bundle.may_have("hooks") for bundle in registry.all(Bundle).values())
+    if bundled or ctx.lineage[-1].settings["hooks"] or registry.all(HookSource):
         return await lazy(f"{__name__}.{target}")(ctx, *arguments)
     return None
 

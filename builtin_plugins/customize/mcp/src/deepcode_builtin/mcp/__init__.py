@@ -104,7 +104,7 @@ async def deepcode_session_start(ctx: Context) -> None:
         settings[KEY]
         or "mcp_config" in settings.options
         or any(path.exists() for path in files)
-        or ctx.registry.all(Bundle)
+        or any(bundle.may_have("mcp") for bundle in ctx.registry.all(Bundle).values())
         or section(settings)
     ):
         await lazy(f"{__name__}.moments:start")(ctx)

@@ -37,8 +37,9 @@ class Parts:
         except DeepCodeError as error:
             self.problems.append(str(error))
         for key, (kind, usual) in _KEYS.items():
-            if written := self._written(key):
-                adds = usual and (root / usual).exists() and not self._picks(key, written)
+            # Hooks and servers are always listed, so that their plugins can tell if there are any.
+            if (written := self._written(key)) or usual.endswith(".json"):
+                adds = usual and os.path.exists(f"{root}/{usual}") and not self._picks(key, written)
                 self.found[kind] = [usual] * bool(adds) + list(self._checked(key, written))
         if line := table(self.settings.get("statusLine")):
             self.found.setdefault("statusLines", []).append(line)

@@ -58,11 +58,20 @@ def survey(draft: Draft) -> Draft:
         (_("commands"), "commands/**/*.md"),
         (_("agents"), "agents/**/*.md"),
     )
-    found = ((label, len(list(folder.glob(pattern)))) for label, pattern in counts)
-    manifests = (_read(folder, folder / name) for name in MANIFESTS)
+    found = {label: len(list(folder.glob(pattern))) for label, pattern in counts}
+    manifests = [_read(folder, folder / name) for name in MANIFESTS]
+    picked = manifests[0].get("skills")
+    if isinstance(picked, list) and (folder / ".claude-plugin/marketplace.json").exists():
+        files = (
+            path
+            for place in picked
+            for path in folder.glob("**/SKILL.md")
+            if path.is_relative_to(folder / str(place))
+        )
+        found[_("skills")] = len(set(files))  # the plugins at a marketplace's root share a folder
     return draft._replace(
-        runs=tuple(dict.fromkeys(_runs(folder, list(manifests)))),
-        offers=", ".join(f"{label}: {count}" for label, count in found if count),
+        runs=tuple(dict.fromkeys(_runs(folder, manifests))),
+        offers=", ".join(f"{label}: {count}" for label, count in found.items() if count),
     )
 
 

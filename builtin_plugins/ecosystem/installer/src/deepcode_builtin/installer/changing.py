@@ -10,7 +10,7 @@ from deepcode_builtin.installer.job import Job
 from deepcode_builtin.installer.pipeline import Outcome
 from deepcode_sdk import DeepCodeError, Settings, trust
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import Installed, is_enabled, listed, read_lock
+from deepcode_sdk.installed import Installed, in_claude_code, is_enabled, listed, read_lock
 
 _ = translator(__file__)
 T = TypeVar("T")
@@ -105,6 +105,11 @@ def find(settings: Settings, name: str, scope: str | None = None) -> Installed:
     for plugin in reversed(plugins):
         if name in (plugin.name, plugin.id, plugin.distribution, plugin.source):
             return plugin
+    if any(name in (plugin.name, plugin.id) for plugin in in_claude_code(settings)):
+        text = _(
+            "Claude Code has installed {name}; manage it there, or: deepcode plugin disable {name}"
+        )
+        raise DeepCodeError(text.format(name=name))
     similar = get_close_matches(name, [plugin.name for plugin in plugins], 1)
     hint = _("Did you mean {name}?") if similar else _("See: deepcode plugin list --installed")
     problem = _("No plugin {name} was installed by `plugin install`.").format(name=name)

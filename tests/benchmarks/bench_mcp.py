@@ -72,7 +72,7 @@ def main():
             print(
                 f"{name}: composer {composer:.0f} ms, -p answer {answer:.0f} ms; echo"
                 f" {statistics.median(times):.1f} ms at the median, {times[-1]:.0f} at most;"
-                f" {request.prompt_tokens:,} tokens, {request.news.count('(50 tools)')} servers listed"
+                f" {request.prompt_tokens:,} tokens, {request.news.count('(50 tools)')} listed"
             )
 
 

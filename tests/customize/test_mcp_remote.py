@@ -141,6 +141,12 @@ def test_processes_share_one_refresh_for_a_configured_client(deepcode, guarded, 
     assert guarded.grants == ["authorization_code", "refresh_token"]
 
 
+def test_a_server_that_is_its_own_issuer_under_another_name(deepcode, guarded):
+    guarded.issuer += "/oauth"
+    deepcode.answers = [lambda question: ([], visit(question.text))]
+    assert deepcode.run(prompt="/mcp login w").ended.outcome == "done" and guarded.tokens
+
+
 def test_a_server_that_registers_nobody_says_so(deepcode, guarded):
     guarded.registers, deepcode.answers = False, []
     assert "oauth.clientId" in deepcode.run(prompt="/mcp login w").ended.text

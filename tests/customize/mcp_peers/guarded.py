@@ -20,7 +20,7 @@ class Guarded(ThreadingHTTPServer):
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.base = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
-        self.url = f"{self.base}/mcp"
+        self.url, self.issuer = f"{self.base}/mcp", self.base
         self.tokens, self.refresh_tokens, self.codes = None, set(), {}
         self.clients, self.registers, self.session = {}, True, "first"
         self.grants, self.heard, self.revoked = [], [], []
@@ -34,7 +34,7 @@ class Guarded(ThreadingHTTPServer):
         names = {"authorization": "authorize", "token": "token", "revocation": "revoke"}
         names |= {"registration": "register"} if self.registers else {}
         return {f"{key}_endpoint": f"{self.base}/{path}" for key, path in names.items()} | {
-            "issuer": self.base,
+            "issuer": self.issuer,
             "response_types_supported": ["code"],
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": ["none", "client_secret_post"],

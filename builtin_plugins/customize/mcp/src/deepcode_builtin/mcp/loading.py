@@ -1,6 +1,7 @@
 """Imports the `mcp` library, which takes a second of CPU, without holding up the session."""
 
 import asyncio
+import gc
 import sys
 import threading
 from concurrent.futures import Future
@@ -29,6 +30,7 @@ def _started() -> Future[None]:
         try:
             for name in _MODULES:
                 import_module(name)
+                gc.freeze()  # a collection among all these lasting objects stalls for 100 ms
             done.set_result(None)
         except Exception as error:
             done.set_exception(error)

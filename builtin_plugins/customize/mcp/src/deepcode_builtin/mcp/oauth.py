@@ -135,11 +135,23 @@ class Account:
 
 
 class _Steps(oauth.OAuthSteps):
-    """Keeps the address to open, which the library does not hand out."""
-
     pending: oauth.PendingAuthorization
 
+    async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
+        """A server of March 2025 is its own issuer, whatever name its metadata gives that."""
+        try:
+            return await super().discover(ctx)
+        except oauth.OAuthError as error:
+            if error.reason != "issuer_mismatch":
+                raise
+            lenient = replace(ctx.settings, skip_issuer_metadata_validation=True)
+            found = await super().discover(replace(ctx, settings=lenient))
+            if found.authorization_server.issuer != http.shown(ctx.server_url):
+                raise
+            return found
+
     async def start_authorization(self, *steps: Any, **params: Any) -> oauth.PendingAuthorization:
+        """Keeps the address to open, which the library does not hand out."""
         self.pending = await super().start_authorization(*steps, **params)
         return self.pending
 

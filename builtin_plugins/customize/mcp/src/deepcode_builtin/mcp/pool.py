@@ -121,7 +121,7 @@ class Pool:
             self._ctx, configured, prefix, self._changed
         )
         if not configured.off:
-            server.start()
+            server.start(len(self.servers) - 1)
 
     def _changed(self, server: Server) -> None:
         if self.servers.get(server.name) is not server:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _ = translator(__file__)
 T = TypeVar("T")
-HEAD_START_SECONDS = 0.3
+HEAD_START_SECONDS, STAGGER_SECONDS = 0.3, 0.05
 LATE_SECONDS = 600
 RETRY_SECONDS = (1, 2, 4, 8, 16)
 HEALTHY_SECONDS = 60
@@ -78,11 +78,12 @@ class Server:
         except DeepCodeError as error:
             self.entry, self.fault = entries.Entry(""), str(error)
 
-    def start(self) -> None:
-        """Connect, after ending the connection that there is."""
+    def start(self, place: int = 0) -> None:
+        """Connect, after ending the connection that there is. Until a server is needed it leaves
+        the composer and the first request a head start, and those of an earlier `place` too."""
         self.status, self.problem = "pending", ""
         self._settled.clear()
-        self._task = self.ctx.background(self._live(self._task))
+        self._task = self.ctx.background(self._live(self._task, place))
 
     async def stop(self, reason: str = "") -> None:
         task, self._task = self._task, None
@@ -145,7 +146,7 @@ class Server:
             raise ToolError(f"The MCP server {self.name} is not available. {self.problem}")
         return self._link
 
-    async def _live(self, before: asyncio.Future[None] | None) -> None:
+    async def _live(self, before: asyncio.Future[None] | None, place: int) -> None:
         await _ended(before)
         if self.fault:
             return self._fail("failed", f"{self.fault} ({self.configured.source})")
@@ -153,7 +154,7 @@ class Server:
             self.warn(
                 _("These variables are not set: {names}").format(names=", ".join(self.entry.unset))
             )
-        await self._pause(HEAD_START_SECONDS)  # for the composer and the first request
+        await self._pause(HEAD_START_SECONDS + place * STAGGER_SECONDS)
         failures = 0
         while True:
             began = time.monotonic()

@@ -72,18 +72,11 @@ class Pool:
         server = self.named(name)
         if server.status == "disabled":
             raise DeepCodeError(server.problem)
-        # An entry in the project may have changed since it was trusted.
-        if server.configured.in_project or server.configured.scope == "session":
-            server.start()
-        else:
+        # An entry in the project may have changed since it was trusted, so it is not read again.
+        if not server.configured.in_project and server.configured.scope != "session":
             self.load(only=server.name)
-            if (
-                self.servers[server.name].status == "disabled"
-                or self.servers[server.name] is server
-            ):
-                self.servers[server.name].start()
-        await self.ready(server.name)
-        return self._state(self.servers[server.name])
+        await (server := self.servers[server.name]).reconnect()
+        return self._state(server)
 
     async def enable(self, name: str, enabled: bool = True) -> None:
         server, ctx = self.named(name), self._ctx
@@ -113,13 +106,12 @@ class Pool:
         return [item for item in self._offers.get(server.name, ()) if isinstance(item, Tool)]
 
     def _put(self, configured: sources.Configured) -> None:
-        if old := self.servers.pop(configured.name, None):
-            self._ctx.background(old.stop())
-            self._offers.pop(old.name, None)
-        prefix = names.prefix(configured.name, [other.prefix for other in self.servers.values()])
-        server = self.servers[configured.name] = Server(
-            self._ctx, configured, prefix, self._changed
-        )
+        name, old = configured.name, self.servers.pop(configured.name, None)
+        self._offers.pop(name, None)
+        prefix = names.prefix(name, [other.prefix for other in self.servers.values()])
+        server = self.servers[name] = Server(self._ctx, configured, prefix, self._changed)
+        if old:
+            server.succeed(old)
         if not configured.off:
             server.start(len(self.servers) - 1)
 

@@ -83,10 +83,15 @@ class Server:
         the composer and the first request a head start, and those of an earlier `place` too."""
         self.status, self.problem = "pending", ""
         self._settled.clear()
-        self._task = self.ctx.background(self._live(self._task, place))
+        self._task = self.ctx.background(self._live(self._cancel(), place))
+
+    def succeed(self, old: "Server") -> None:
+        """Start only when `old` has ended: it may hold a port or a lock."""
+        self._task, old._task = old._task, None
+        old._settle("disabled", _("The connection was closed."))
 
     async def stop(self, reason: str = "") -> None:
-        task, self._task = self._task, None
+        task = self._cancel()
         self._settle("disabled", reason)
         await _ended(task)
 
@@ -140,6 +145,12 @@ class Server:
         """What the server's programs get beside the usual variables."""
         return environment(self.ctx.settings, self.configured.bundle)
 
+    def _cancel(self) -> asyncio.Future[None] | None:
+        task, self._task = self._task, None
+        if task:
+            task.cancel()
+        return task
+
     async def _connected(self) -> "Link":
         await self.ready()
         if self._link is None:
@@ -165,6 +176,8 @@ class Server:
                 return self._fail("needs-auth", str(error))
             except Exception as error:
                 problem = describe(error)
+            if asyncio.current_task() is not self._task:
+                return None  # it was cancelled, and failed as it closed
             self.note(problem)
             was_up = self.status == "connected"
             failures = 0 if was_up and time.monotonic() - began > HEALTHY_SECONDS else failures
@@ -277,5 +290,5 @@ class Server:
 
 
 async def _ended(task: asyncio.Future[None] | None) -> None:
-    if task and task.cancel():
+    if task:
         await asyncio.wait([task])

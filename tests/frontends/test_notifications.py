@@ -75,7 +75,8 @@ async def test_an_open_question_is_told(deepcode):
     async with deepcode.session() as session:
         session.ctx.listen(lambda event: isinstance(event, Alert) and told.put_nowait(event.text))
         session.send(Submit("Go."))
-        assert await told.get() == "DeepCode needs your permission to use Write"
+        text = await asyncio.wait_for(told.get(), 60)
+    assert text == "DeepCode needs your permission to use Write"
 
 
 def test_a_flood_is_cut_short_and_codes_are_made_harmless(deepcode):

@@ -8,7 +8,7 @@ import pytest
 from deepcode_sdk import DeepCodeError, tool
 from deepcode_sdk.protocol import Shown, Switch
 from deepcode_sdk.sandbox import Sandbox
-from deepcode_sdk.testing import call
+from deepcode_sdk.testing import Say, call
 from deepcode_sdk.worktrees import Worktrees
 
 BYPASS = ("--permission-mode", "bypassPermissions")
@@ -113,6 +113,18 @@ def test_a_sub_agent_is_isolated(deepcode, repo):
     assert git(repo, "status", "--porcelain") == ""
     git(repo, "merge", re.search(r"git merge (\S+)", run.results[-1].text)[1])
     assert (repo / "n").exists()
+
+
+async def test_background_agents_can_be_isolated_by_a_setting(deepcode, repo):
+    deepcode.settings(worktree={"bgIsolation": "worktree"})
+    deepcode.answers, asked = [], asyncio.Event()
+    loop = asyncio.get_running_loop()
+    deepcode.replies[:] = [Say("Done.", before=lambda: loop.call_soon_threadsafe(asked.set))]
+    async with deepcode.session() as session:
+        task = {"description": "Look", "prompt": "Look.", "run_in_background": True}
+        await session.ctx.call("Task", task)
+        await asyncio.wait_for(asked.wait(), 60)
+    assert "You work in the git worktree" in deepcode.api.log[0].prompt
 
 
 @pytest.mark.parametrize("flags", [EDITS, BYPASS, ("--allowedTools", "Edit", "Write", "Bash")])

@@ -1,7 +1,5 @@
 """Gives a session or a sub-agent its own copy of the project, in a git worktree."""
 
-from typing import Annotated, Literal
-
 from deepcode_sdk import (
     Call,
     Context,
@@ -13,53 +11,54 @@ from deepcode_sdk import (
     SlashCommand,
     StatusLine,
     Tool,
-    ToolError,
-    ToolResult,
+    ToolSpec,
     Verdict,
     hookimpl,
     lazy,
-    tool,
 )
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.worktrees import CURRENT, Worktrees
 
 _ = translator(__file__)
 RESUME = "worktree.resume"
-_EDIT = [Effect("unknown", "write-in-cwd")]
+_ENTER = (
+    "Work in a git worktree. Use it only when the user asks for one. The session moves to a"
+    " separate copy of the project, on its own branch, until ExitWorktree."
+)
+_EXIT = (
+    "Leave the worktree. Changes are committed to its branch, which is kept for merging. One with"
+    " no changes is removed."
+)
 
 
-@tool(name="EnterWorktree", effects=_EDIT, deferred=True)
-async def enter(
-    ctx: Context,
-    name: Annotated[str, "A new or existing worktree. Default: a new one."] = "",
-    path: Annotated[str, "An existing worktree's folder, in place of name."] = "",
-    baseBranch: Annotated[str, "What a new one starts from."] = "",
-) -> ToolResult:
-    """Work in a git worktree. Use it only when the user asks for one. The session moves to a
-    separate copy of the project, on its own branch, until ExitWorktree."""
-    if path:
-        name = lazy(f"{__name__}.service:name_of")(ctx, path)
-    report = await ctx.get(Worktrees).enter(name, baseBranch)
-    return ToolResult(report, summary=ctx.log.recall(CURRENT)["branch"])
+def _tool(name: str, run: str, about: str, /, **properties: object) -> Tool:
+    spec = ToolSpec(name, about, {"type": "object", "properties": properties})
+    work, edit = lazy(f"{__name__}.tools:{run}"), [Effect("unknown", "write-in-cwd")]
+    return Tool(spec, work, effects=lambda *_: edit, subject=next(iter(properties)), deferred=True)
 
 
-@tool(name="ExitWorktree", effects=_EDIT, deferred=True)
-async def leave(
-    ctx: Context,
-    action: Annotated[Literal["keep", "remove"] | None, "What to do with the folder."] = None,
-    discard_changes: Annotated[bool, "Has no effect: work is never deleted."] = False,
-) -> ToolResult:
-    """Leave it. Changes are committed to the worktree's branch, which is kept for merging. A
-    worktree with no changes is removed."""
-    if ctx.parent:
-        raise ToolError("A sub-agent leaves its worktree when it ends. Just give your answer.")
-    left = await ctx.get(Worktrees).leave(action == "keep" if action else None)
-    return ToolResult(left.text, summary=left.branch or _("no changes"))
+_TOOLS = [
+    _tool(
+        "EnterWorktree",
+        "enter",
+        _ENTER,
+        name={"type": "string", "description": "A new or existing one. Default: a new one."},
+        path={"type": "string", "description": "An existing one's folder, in place of name."},
+        baseBranch={"type": "string", "description": "What a new one starts from."},
+    ),
+    _tool(
+        "ExitWorktree",
+        "leave",
+        _EXIT,
+        action={"type": "string", "enum": ["keep", "remove"], "description": "For the folder."},
+        discard_changes={"type": "boolean", "description": "No effect: work is never deleted."},
+    ),
+]
 
 
 @hookimpl
 def deepcode_tools() -> list[Tool]:
-    return [enter, leave]
+    return _TOOLS
 
 
 @hookimpl

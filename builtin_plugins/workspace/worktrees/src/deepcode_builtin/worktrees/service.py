@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 from deepcode_builtin.worktrees import RESUME
-from deepcode_builtin.worktrees.furnishing import HOLDER
 from deepcode_builtin.worktrees.git import Git, Repository, repository
 from deepcode_builtin.worktrees.trees import Tree
 from deepcode_sdk import Context, DeepCodeError
@@ -105,15 +104,6 @@ async def put_away(tree: Tree, keep: bool | None) -> Left:
         except (DeepCodeError, OSError) as error:
             path, fate = tree.path, f"{kept} ({error})"
     return Left("" if files is None else tree.branch, path, tuple(files or ()), f"{report}\n{fate}")
-
-
-def name_of(ctx: Context, path: str) -> str:
-    folder, holder = (ctx.cwd / os.path.expanduser(path)).resolve(), ctx.project / HOLDER
-    if folder.parent != holder or not folder.is_dir():
-        raise DeepCodeError(
-            f"{folder} is no worktree in {holder}. For another, the user can start DeepCode there."
-        )
-    return folder.name
 
 
 def named(files: list[str]) -> str:

@@ -70,7 +70,8 @@ def agreement(deepcode, sizes):
         rows = result.text.splitlines()[: result.data["count"]]
         return {row.split()[0].rstrip(":") for row in rows}
 
-    answers.PAGE_ROWS["callers"] = operations.PAGE_ROWS = LINES
+    answers.PAGE_ROWS.update(callers=LINES, references=LINES)
+    operations.PAGE_ROWS = LINES
     every = [
         (name, symbol)
         for name in sizes
@@ -83,15 +84,20 @@ def agreement(deepcode, sizes):
     ]
     totals = {"unique name": Counter(), "shared name": Counter()}
     for name, symbol in random.Random(0).sample(functions, min(SAMPLE, len(functions))):
-        ours = sites("CodeIndex", operation="callers", symbol=symbol.qualified)
+        named = {"symbol": symbol.qualified}
+        ours = sites("CodeIndex", operation="callers", **named)
         where = {"file_path": name, "symbol": symbol.name, "line": symbol.line}
         theirs = sites("LSP", operation="incomingCalls", **where)
         theirs = {site for site in theirs if site.partition(":")[0] in sizes}
         counts = {"graph": len(ours), "server": len(theirs), "both": len(ours & theirs)}
+        counts["in references"] = len(theirs & sites("CodeIndex", operation="references", **named))
         group = "unique name" if namesakes[symbol.name] == 1 else "shared name"
         totals[group].update(functions=1, identical=ours == theirs, **counts)
-        if theirs - ours:
-            print(f"only the server, for {symbol.qualified}:", *sorted(theirs - ours)[:3])
+        for side, only in ("server", theirs - ours), ("graph", ours - theirs):
+            if only:
+                print(
+                    f"{symbol.qualified}, {group}: {len(only)} only in the {side}, as {min(only)}"
+                )
     for group, total in totals.items():
         print(f"{group}:", ", ".join(f"{key} {count}" for key, count in total.items()))
 

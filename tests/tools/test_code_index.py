@@ -88,6 +88,12 @@ def test_callers_leave_out_comments_and_say_that_they_go_by_name(deepcode, spell
     assert "by name, not by type" in label
 
 
+def test_a_function_that_is_only_passed_on_does_not_look_unused(deepcode):
+    deepcode.write("cart.py", CART + "sorted([], key=Cart.total)\n")
+    text = ask(deepcode, "callers", "total")
+    assert text.startswith("No callers of total.") and text.endswith(": 1. See references.]")
+
+
 def test_search_ranks_pages_and_keeps_to_a_path(deepcode):
     deepcode.write("a/many.py", "".join(f"def get_price{n}(): pass\n" for n in range(60)))
     deepcode.write("b/cart.py", CART + "def price_list(): pass\n")

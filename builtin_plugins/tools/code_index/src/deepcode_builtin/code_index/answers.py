@@ -98,6 +98,8 @@ class _Report:
         name = last_name(symbol)
         places = [f"{d.symbol.qualified} ({self._place(d)})" for d in graph.definitions(name)]
         notes = [f"[Definitions of this name: {_some(places) or 'none'}.]", _BY_NAME, *self._notes]
+        if operation == "callers" and (others := graph.uncalled(name) - len(places)) > 0:
+            notes.append(f"[Other uses (import, property, callback): {others}. See references.]")
         uses = graph.uses(name, operation == "callers")
         none = f"No {operation} of {name}. {self._covered()}"
         return _page(operation, uses, row, self._offset, notes, none)

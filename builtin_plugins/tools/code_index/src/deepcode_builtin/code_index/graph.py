@@ -56,6 +56,11 @@ class Graph:
             for line in (calls if calls_only else lines).split()
         ]
 
+    def uncalled(self, text: str) -> int:
+        """How many lines have the name and do not call it."""
+        rows = self._rows(_USES + "name = ? AND lines != calls", last_name(text))
+        return sum(len(lines.split()) - len(calls.split()) for *_, lines, calls in rows)
+
     def calls(self, caller: Definition) -> list[tuple[int, str]]:
         """Each name that is called in a definition, with the first line that does so."""
         found = []

@@ -157,7 +157,7 @@ def test_a_crashed_server_is_started_again_but_not_for_ever(deepcode):
 
 
 def test_only_the_errors_that_an_edit_adds_are_reported(deepcode):
-    set_up(deepcode, text="name\nBAD old\nend\n")
+    set_up(deepcode, text="name\nBAD old\nend\n", editSeconds=60)
     assert edit(deepcode, "end", "BAD unseen") == "" and not starts(deepcode) and not pools
     hover(deepcode)
     assert edit(deepcode, "name", "name\n\nmoved") == ""
@@ -166,6 +166,12 @@ def test_only_the_errors_that_an_edit_adds_are_reported(deepcode):
     made = deepcode.call("Write", file_path="b.x", content="BAD\n" * 12)
     assert made.text.endswith("b.x:10:1 error: bad word\nand 2 more")
     assert made.summary.endswith("new errors: 12")
+
+
+def test_an_edit_waits_for_a_server_that_builds_on_saving(deepcode):
+    set_up(deepcode, "builds", editSeconds=60)
+    hover(deepcode)
+    assert edit(deepcode, "name", "BAD") == "a.x:1:1 error: bad word"
 
 
 @pytest.mark.parametrize("word", ["HANG", "CRASH"])

@@ -6,6 +6,7 @@ It notes each start in `starts`, and is quick where a real one takes seconds.
 import json
 import os
 import sys
+import time
 
 FAULT = sys.argv[1] if sys.argv[1:] else ""
 
@@ -42,7 +43,9 @@ for message in messages():
     if FAULT == "mute":
         continue
     if method == "initialize":
-        send(id=message["id"], result={"capabilities": {}})
+        send(id=message["id"], result={"capabilities": {"diagnosticProvider": FAULT == "builds"}})
+        if FAULT == "builds":
+            send(method="experimental/serverStatus", params={"quiescent": True})
         send(id="c", method="workspace/configuration", params={"items": [{"section": "a.b"}]})
     elif not method:
         settings = message["result"]
@@ -50,8 +53,16 @@ for message in messages():
         text = params.get("contentChanges", [params["textDocument"]])[0]["text"]
         if "CRASH" in text:
             sys.exit("it fell over")
-        if "HANG" not in text:
+        if FAULT == "builds":
+            send(method="$/progress", params={"token": 1, "value": {"kind": "begin"}})
+            built = params["textDocument"], text
+        elif "HANG" not in text:
             publish(params["textDocument"], text)
+    elif method == "textDocument/diagnostic":
+        send(id=message["id"], result={"items": []})
+        time.sleep(0.05)
+        publish(*built)
+        send(method="$/progress", params={"token": 1, "value": {"kind": "end"}})
     elif method == "textDocument/hover":
         if FAULT == "garbled":
             print("Content-Length: 2\r\n\r\n{]", end="", flush=True)

@@ -68,10 +68,10 @@ class Edits:
         if not os.path.exists(path):
             return []
         try:
-            async with asyncio.timeout(ctx.settings["lsp.editSeconds"]):
+            async with asyncio.timeout(seconds := ctx.settings["lsp.editSeconds"]):
                 await server.ready()
                 lines = await server.sync(path)
-                items = await server.diagnostics(path)
+                items = await server.diagnostics(path, seconds / 2)
             errors = [
                 _Error(item["message"], "".join(lines[row : row + 1]).strip(), item)
                 for item in items

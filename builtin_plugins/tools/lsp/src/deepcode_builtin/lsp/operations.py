@@ -54,7 +54,7 @@ async def answer(ctx: Context, asked: Asked) -> ToolResult:
             await _warm(ctx, server, path, seconds)
             result = await _Operation(ctx, server, path, lines, asked).run()
     except TimeoutError:
-        doing = "".join(f" ({work})" for work in list(server.busy.values())[:1])
+        doing = next((f" ({work})" for work in server.busy.values()), "")
         raise ToolError(
             f"{name} gave no answer in {seconds:g} s{doing}. Use CodeIndex or Grep, or try later."
         ) from None
@@ -75,11 +75,9 @@ async def _warm(ctx: Context, server: Server, path: Path, seconds: float) -> Non
         ctx.progress(_("Waiting for {name} to load").format(name=server.definition.name) + "\n")
         with suppress(TimeoutError, Refused):
             async with asyncio.timeout(seconds / 6):
-                await server.diagnostics(path)
+                await server.diagnostics(path, 0)
         server.warm = True
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds / 2):
-            await server.idle()
+    await server.idle(seconds / 2)
 
 
 class _Operation:
@@ -88,15 +86,14 @@ class _Operation:
     ) -> None:
         self._server, self._path, self._lines, self._asked = server, path, lines, asked
         self._reporter = Reporter(ctx)
-        self._notes = [
-            f"[The server is busy ({work}), so this may be incomplete.]"
-            for work in server.busy.values()
-        ][:1]
+        self._notes: list[str] = []
+        if work := next(iter(server.busy.values()), ""):
+            self._notes.append(f"[The server is busy ({work}), so this may be incomplete.]")
 
     async def run(self) -> ToolResult:
         operation = self._asked.operation
         if operation == "diagnostics":
-            every = await self._server.diagnostics(self._path)
+            every = await self._server.diagnostics(self._path, 0)
             items = [item for item in every if reports.severity(item) <= reports.WARNING]
             items.sort(key=lambda item: (reports.severity(item), item["range"]["start"]["line"]))
             row = partial(self._reporter.diagnostic, self._path)

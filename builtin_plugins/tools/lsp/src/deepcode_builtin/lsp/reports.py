@@ -51,7 +51,8 @@ def outline(symbols: Any) -> list[str]:
     """Without the variables of functions."""
     rows, routine_ends = [], -1
     for owners, each in flattened(symbols):
-        first, last = (range_of(each)[end]["line"] + 1 for end in ("start", "end"))
+        start, end = range_of(each)["start"], range_of(each)["end"]
+        first, last = start["line"] + 1, end["line"] + bool(end["character"])
         if kind(each) in _ROUTINES:
             routine_ends = max(routine_ends, last)
         elif owners and first <= routine_ends and kind(each) != "class":

@@ -20,6 +20,7 @@ MAX_OPEN_FILES = 64
 MAX_WATCHED_FILES = 100_000
 MAX_FILE_CHARS = 4_000_000
 QUIET_SECONDS = 0.15  # a server may publish a file's errors in several goes
+BUILD_START_SECONDS = 0.3  # for a server that builds on saving to report that it has begun
 _POLL_SECONDS = 0.02
 _CONFIGURATION = (".json", ".toml", ".mod", ".sum", ".work", ".cfg")
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
@@ -63,6 +64,7 @@ class Server:
         self._published: dict[Path | None, _Published] = {}
         self._stamps: dict[str, object] | None = None
         self._versions, self._last_change = count(1), 0
+        self._builds, self._saved = False, 0.0
         self._syncing = asyncio.Lock()
         self.busy: dict[object, str] = {}
         self.warm = False
@@ -98,12 +100,16 @@ class Server:
                 self._close(next(iter(self._open)))
             return self._open[path].text.split("\n")
 
-    async def idle(self) -> None:
-        while self.busy and not self.connection.ended:
+    async def idle(self, patience: float) -> None:
+        """Wait, for at most `patience` seconds, until the server reports no more work."""
+        deadline = time.monotonic() + patience
+        while (now := time.monotonic()) < deadline and not self.connection.ended:
+            if not self.busy and not (self._builds and now < self._saved + BUILD_START_SECONDS):
+                return
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def diagnostics(self, path: Path) -> list[Any]:
-        """Those of a file as it was last synchronised."""
+    async def diagnostics(self, path: Path, patience: float) -> list[Any]:
+        """Those of a file as it was last synchronised. `patience` is for a build to finish."""
         commands = self._capabilities.get("executeCommandProvider") or {}
         if _TSSERVER in commands.get("commands", ()):
             return await self._ask_tsserver(path)
@@ -112,9 +118,10 @@ class Server:
         about = {"textDocument": {"uri": path.as_uri()}}
         pulled = (await self.request("textDocument/diagnostic", about) or {}).get("items", [])
         # rust-analyzer publishes what the compiler says, and gives only its own when asked.
-        await self.idle()
+        await self.idle(patience)
         pushed = self._published[path].items if path in self._published else []
-        return [*pulled, *(item for item in pushed if item not in pulled)]
+        known = {_identity(item) for item in pulled}
+        return [*pulled, *(item for item in pushed if _identity(item) not in known)]
 
     async def stop(self) -> None:
         with suppress(TimeoutError, ToolError):
@@ -154,7 +161,7 @@ class Server:
             elif value.get("kind") == "end":
                 self.busy.pop(params["token"], None)
         elif method == "experimental/serverStatus":
-            self.busy[method] = "loading the project"
+            self._builds, self.busy[method] = True, "loading the project"
             if params["quiescent"]:
                 del self.busy[method]
         elif method == "workspace/configuration":
@@ -200,6 +207,7 @@ class Server:
                 {"textDocument": {"uri": uri, "version": version}, **change},
             )
             notify("textDocument/didSave", {"textDocument": {"uri": uri}})
+            self._saved = time.monotonic()
         else:
             language = self.definition.languages.get(path.suffix.lower(), "")
             document = {"uri": uri, "languageId": language, "version": version, "text": text}
@@ -238,6 +246,10 @@ class Server:
                 item = {"message": each["text"], "code": each.get("code"), "severity": severity}
                 items.append({"range": {"start": start}, **item})
         return items
+
+
+def _identity(item: Any) -> object:
+    return item["range"]["start"]["line"], item.get("code")
 
 
 def _stamp(path: Path | str) -> object:

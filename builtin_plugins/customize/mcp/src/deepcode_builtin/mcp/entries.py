@@ -56,7 +56,7 @@ def parse(written: Any, variables: Mapping[str, str] | None = None) -> Entry:
     url = fields.text("url").strip()
     usual = "stdio" if not url else "sse" if re.search(r"/sse/?(\?|$)", url) else "http"
     kind = fields.text("type") or fields.text("transport") or usual
-    if (transport := _TRANSPORTS.get(re.sub("[-_]", "", kind).lower())) is None:
+    if (transport := _TRANSPORTS.get(re.sub("[-_ ]", "", kind).lower())) is None:
         raise DeepCodeError(_("Its type is {kind}. Use stdio, http or sse.").format(kind=kind))
     entry = Entry(
         transport, timeout=fields.number("timeout"), always_load=fields.flag("alwaysLoad")
@@ -124,7 +124,7 @@ class _Fields:
         return bool(self._get(key, bool, False, _("true or false")))
 
     def number(self, key: str) -> float:
-        value: float = self._get(key, int | float, 0, _("a number"))
+        value: float = self._get(key, int | float, 0, _("a number, without quotes"))
         if not 0 <= value < 1e12:
             raise _wrong(key, _("a number"))
         return value

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from attrs import evolve
+
 from deepcode_sdk import Context, Needs, Tool, ToolResult, hookimpl, lazy, tool
 from deepcode_sdk.doctor import Check
 from deepcode_sdk.files import Files, path_effect
@@ -23,7 +25,8 @@ async def code_index(
     finds definitions. references, callers and callees match names, not types."""
     from deepcode_builtin.code_index.answers import answer
 
-    return await answer(ctx, operation, symbol, path, max(0, offset))
+    result = await answer(ctx, operation, symbol, path, max(0, offset))
+    return evolve(result, summary=f"{symbol or path} · {result.summary}")
 
 
 @hookimpl

@@ -5,6 +5,7 @@ written outside that type. The match's other capture spans the definition, and g
 Below the line `; Uses`, `@use` is any name, and `@call` one that is called.
 """
 
+import time
 from collections import defaultdict
 from functools import cache
 from importlib import import_module
@@ -18,6 +19,7 @@ from deepcode_sdk.text import gist
 MAX_SIGNATURE_CHARS = 200
 MAX_NAME_CHARS = 500
 MAX_DEPTH = 2_000  # queries slow down with the square of a tree's depth
+MAX_SECONDS = 3  # for one file's queries, which a long run of stray brackets would stall
 LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust, Java, C and C++"
 _TYPES = ("class", "struct", "interface", "trait", "impl", "enum")
 _DECLARATORS = ("function_declarator", "pointer_declarator", "reference_declarator")
@@ -89,14 +91,19 @@ def parse(grammar: Grammar, text: str) -> Parsed:
     defining, using = cursors = [QueryCursor(query) for query in queries]
     for cursor in cursors:
         cursor.set_max_start_depth(MAX_DEPTH)
+    deadline = time.thread_time() + MAX_SECONDS
+
+    def late(_offset: int) -> bool:
+        return time.thread_time() > deadline
+
     definitions: dict[int, dict[str, list[Node]]] = {}
-    for _pattern, captures in defining.matches(root):
+    for _pattern, captures in defining.matches(root, progress_callback=late):
         # Of two patterns for one name, the one for the variable says less.
         known = definitions.get(start := captures["name"][0].start_byte)
         if known is None or "variable" in known:
             definitions[start] = captures
     symbols = _symbols(source, [definitions[start] for start in sorted(definitions)])
-    names = using.captures(root)
+    names = using.captures(root, progress_callback=late)
     uses, calls = (_lines(source, names.get(role, [])) for role in ("use", "call"))
     return Parsed(symbols, uses, calls, root.has_error)
 

@@ -15,9 +15,7 @@ from deepcode_builtin.lsp.reports import Place, Reporter, place
 from deepcode_builtin.lsp.server import Server
 from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.files import Files
-from deepcode_sdk.i18n import translator
 
-_ = translator(__file__)
 T = TypeVar("T")
 PAGE_ROWS = 200
 MAX_HOVER_CHARS = 6_000
@@ -51,7 +49,7 @@ async def answer(ctx: Context, asked: Asked) -> ToolResult:
         async with asyncio.timeout(seconds):
             await server.ready()
             lines = await server.sync(path)
-            await _warm(ctx, server, path, seconds)
+            await _warm(server, path, seconds)
             result = await _Operation(ctx, server, path, lines, asked).run()
     except TimeoutError:
         doing = next((f" ({work})" for work in server.busy.values()), "")
@@ -68,11 +66,10 @@ async def answer(ctx: Context, asked: Asked) -> ToolResult:
     return result
 
 
-async def _warm(ctx: Context, server: Server, path: Path, seconds: float) -> None:
+async def _warm(server: Server, path: Path, seconds: float) -> None:
     """A server that is still loading answers from what it has so far. Its first verdict on a file
     shows that it has begun, and its reports of progress that it has finished."""
     if not server.warm:
-        ctx.progress(_("Waiting for {name} to load").format(name=server.definition.name) + "\n")
         with suppress(TimeoutError, Refused):
             async with asyncio.timeout(seconds / 6):
                 await server.diagnostics(path, 0)

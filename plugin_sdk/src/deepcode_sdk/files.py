@@ -91,6 +91,10 @@ class Files(Protocol):
     def read(self, path: Path) -> Document:
         """Decode a file. This alone does not count as the model having read it."""
 
+    def overlay(self, path: Path, text: str | None) -> bool:
+        """Have `text`, which an editor holds, read in the place of a file's own; `None` ends that,
+        as does any change on disk. Returns whether the two differ. While they do, `save` fails."""
+
     def show(self, document: Document, start: int = 0, end: int | None = None) -> str:
         """Record that the model is shown `document.text[start:end]`; return the snippet's id."""
 

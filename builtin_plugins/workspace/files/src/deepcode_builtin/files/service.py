@@ -22,6 +22,7 @@ class SessionFiles:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._unsaved: dict[str, tuple[str, bytes]] = {}  # the digest on disk, the editor's bytes
 
     def resolve(self, name: str) -> Path:
         return names.resolve(self._ctx.cwd, name)
@@ -30,10 +31,22 @@ class SessionFiles:
         return str(path).removeprefix(f"{str(self._ctx.cwd).rstrip('/')}/")
 
     def read(self, path: Path) -> Document:
-        data = disk.read(path)
+        data = self._current(path)
         if data is None:
             raise ToolError(names.missing(self._ctx.cwd, path))
         return self._decode(path, data)
+
+    def overlay(self, path: Path, text: str | None) -> bool:
+        self._unsaved.pop(key := _key(path), None)
+        if text is None or (data := disk.read(path)) is None:
+            return False
+        saved, text = self._decode(path, data), _lines_only(text.removeprefix("\ufeff"))
+        if text == _lines_only(saved.text):
+            return False
+        # In the file's own encoding and line endings, these are the bytes that a save would give.
+        after = self.revise(saved, [Change(0, len(saved.text), text)]).after
+        self._unsaved[key] = _digest(data), after.data or b""
+        return True
 
     def show(self, document: Document, start: int = 0, end: int | None = None) -> str:
         key, end = _key(document.path), len(document.text) if end is None else end
@@ -43,7 +56,7 @@ class SessionFiles:
         return snippet_id
 
     def known(self, path: Path) -> Document:
-        data = disk.read(path)
+        data = self._current(path)
         if not data:
             return Document(path, data)
         document, seen = self._decode(path, data), self._seen(_key(path))
@@ -90,6 +103,10 @@ class SessionFiles:
     def matcher(self, pattern: str) -> Callable[[str], bool]:
         return listing.matcher(pattern)
 
+    def _current(self, path: Path) -> bytes | None:
+        data, unsaved = disk.read(path), self._unsaved.get(_key(path))
+        return unsaved[1] if unsaved and data is not None and unsaved[0] == _digest(data) else data
+
     def _decode(self, path: Path, data: bytes) -> Document:
         # Detection could answer otherwise once an edit has removed the text that it went by.
         seen = self._seen(_key(path))
@@ -110,6 +127,10 @@ class SessionFiles:
 
 def _key(path: Path) -> str:
     return f"files.1:{os.path.realpath(path)}"
+
+
+def _lines_only(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _digest(data: bytes) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 
@@ -63,6 +64,14 @@ async def test_the_agent_is_one_tool_and_can_be_continued(deepcode):
         assert (await peer.call_tool("DeepCode", {**again, "session_id": "none"})).is_error
         assert (await peer.call_tool("DeepCode", {})).is_error
     assert steps == ["Write a.txt"] and "First." in deepcode.api.log[-1].prompt
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+async def test_commands_run_in_the_sandbox(deepcode):
+    deepcode.settings(sandbox={"enabled": True})
+    async with client(deepcode, "--allowedTools", "Bash") as peer:
+        await peer.call_tool("Bash", {"command": "sh -c 'touch inside ~/outside'"})
+    assert deepcode.path("inside").exists() and not deepcode.path("~/outside").exists()
 
 
 async def test_a_cancelled_call_stops_its_command(deepcode):

@@ -25,6 +25,7 @@ from deepcode_sdk.protocol import CallOutput
 from deepcode_sdk.testing import Harness
 
 LINES, ROUNDS, SAMPLE = 500_000, 15, 200
+QUERIES = ("search open", "references Decimal", "callers append", "callees parse_known_args")
 
 
 def copy(deepcode, folder):
@@ -39,28 +40,27 @@ def copy(deepcode, folder):
 
 
 def speed(deepcode, sizes):
-    def timed(operation, symbol="", **more):
-        started = time.perf_counter()
-        result = deepcode.call("CodeIndex", operation=operation, symbol=symbol, **more)
-        assert not result.is_error, result.text
-        return (time.perf_counter() - started) * 1000, result.data["count"]
+    def report(title, operation, symbol, rounds=ROUNDS, edited=""):
+        times = []
+        for _ in range(rounds):
+            if edited:
+                deepcode.write(edited, deepcode.path(edited).read_bytes() + b"\n")
+            started, used = time.perf_counter(), time.process_time()
+            result = deepcode.call("CodeIndex", operation=operation, symbol=symbol)
+            times.append((time.perf_counter() - started, time.process_time() - used))
+            assert not result.is_error, result.text
+        wall, cpu = (median(column) * 1000 for column in zip(*times, strict=True))
+        print(f"{title}: {wall:,.0f} ms ({cpu:,.0f} of CPU), {result.data['count']} results")
 
-    first, _ = timed("search", "open")
+    report("first index", "search", "open", rounds=1)
     reports = sum(isinstance(event, CallOutput) for event in deepcode.events)
     size = next(deepcode.home.rglob("*.sqlite")).stat().st_size / 1e6
-    print(f"first index: {first / 1000:.1f} s, {reports} reports of progress, {size:.0f} MB")
-    for operation, symbol in [
-        *[("search", "parse_known"), ("search", "open"), ("references", "Decimal")],
-        *[("callers", "getLogger"), ("callers", "append"), ("callees", "parse_known_args")],
-    ]:
-        times, counts = zip(*(timed(operation, symbol) for _ in range(ROUNDS)), strict=True)
-        print(f"{operation} {symbol}: {median(times):.0f} ms, {counts[0]} results")
+    print(f"{reports} reports of progress, {size:.0f} MB")
+    for query in QUERIES:
+        report(query, *query.split())
     for wanted in 300, 3_000:
-        name, times = min(sizes, key=lambda name: abs(sizes[name] - wanted)), []
-        for _ in range(ROUNDS):
-            deepcode.write(name, deepcode.path(name).read_bytes() + b"\n")
-            times.append(timed("callers", "getLogger")[0])
-        print(f"query after an edit to a file of {sizes[name]} lines: {median(times):.0f} ms")
+        name = min(sizes, key=lambda name: abs(sizes[name] - wanted))
+        report(f"after an edit to {sizes[name]} lines", "callers", "getLogger", edited=name)
 
 
 def agreement(deepcode, sizes):

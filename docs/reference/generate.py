@@ -1,4 +1,4 @@
-"""Writes hooks.md and services.md from the SDK's source: `python docs/reference/generate.py`."""
+"""Writes the pages of this folder from the source: `python docs/reference/generate.py`."""
 
 import ast
 import inspect
@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import deepcode_sdk
+from deepcode_builtin.config import reference
 from deepcode_builtin.worker import border
+from deepcode_kernel.settings import KERNEL_SETTINGS
 from deepcode_sdk.hosting import hookspecs
 
 NOTE = "Generated from the code by `python docs/reference/generate.py`. Edit the docstrings."
@@ -190,8 +192,17 @@ def services_page() -> Iterator[str]:
             yield from (f"## `{name}`", prose(tree(name)), *map(section, own))
 
 
+def settings_page() -> Iterator[str]:
+    app = deepcode_sdk.App()
+    own = [s for name, s in app.hooks.declared("deepcode_settings") if app.plugins.info[name].builtin]
+    yield from ("# Settings", NOTE.replace("docstrings", "declarations"))
+    yield "[Settings](../settings.md) explains the files and their layers."
+    yield reference.markdown([*KERNEL_SETTINGS, *own]).strip()
+
+
 def pages() -> dict[Path, str]:
     made = {"hooks.md": hooks_page(), "services.md": services_page()}
+    made["settings.md"] = settings_page()
     return {Path(__file__).with_name(name): "\n\n".join(p) + "\n" for name, p in made.items()}
 
 

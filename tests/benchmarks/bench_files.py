@@ -1,10 +1,11 @@
 """Times the file tools through the gate, and Grep beside bare ripgrep.
 
-Usage: python tests/benchmarks/bench_files.py LARGE_FOLDER
+Usage: python tests/benchmarks/bench_files.py [LARGE_FOLDER]
 """
 
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from functools import partial
@@ -58,4 +59,4 @@ if __name__ == "__main__":
         pytest.MonkeyPatch.context() as patch,
         Harness(Path(root), patch) as harness,
     ):
-        main(harness, sys.argv[1])
+        main(harness, sys.argv[1] if sys.argv[1:] else sysconfig.get_path("purelib"))

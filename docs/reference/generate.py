@@ -194,7 +194,9 @@ def services_page() -> Iterator[str]:
 
 def settings_page() -> Iterator[str]:
     app = deepcode_sdk.App()
-    own = [s for name, s in app.hooks.declared("deepcode_settings") if app.plugins.info[name].builtin]
+    own = [
+        s for name, s in app.hooks.declared("deepcode_settings") if app.plugins.info[name].builtin
+    ]
     yield from ("# Settings", NOTE.replace("docstrings", "declarations"))
     yield "[Settings](../settings.md) explains the files and their layers."
     yield reference.markdown([*KERNEL_SETTINGS, *own]).strip()

@@ -20,6 +20,7 @@ from deepcode_sdk.models import EFFORTS, Models
 
 _ = translator(__file__)
 MODEL_VARIABLE = "DEEPSEEK_MODEL"
+_THINKING = ("adaptive", "enabled", "disabled")
 
 
 @hookimpl
@@ -38,6 +39,7 @@ def deepcode_settings() -> list[Setting]:
             (MODEL_VARIABLE,),
             sticky=True,
         ),
+        Setting("fallbackModel", str, "", "The model to switch to when the service stays busy."),
         Setting("default_model", str, "", "Used in place of model, where that is not set."),
         Setting(
             "effortLevel",
@@ -69,6 +71,15 @@ def deepcode_cli() -> list[Option]:
             setting="effortLevel",
             metavar="LEVEL",
         ),
+        Option(
+            ("--fallback-model",),
+            "Switch to this model when the service stays busy.",
+            setting="fallbackModel",
+            metavar="NAME",
+        ),
+        Option(("--thinking",), "Turn thinking on or off.", choices=_THINKING),
+        Option(("--max-thinking-tokens",), "0 turns thinking off; more turns it on.", metavar="N"),
+        Option(("--betas",), "Ignored: they are Anthropic's.", metavar="LIST"),
     ]
 
 
@@ -105,7 +116,13 @@ def deepcode_before_step(ctx: Context) -> list[Rebase]:
 
 
 @hookimpl
-def deepcode_request_failed(ctx: Context, error: ModelError, purpose: str) -> Retry | None:
+def deepcode_request_failed(
+    ctx: Context, error: ModelError, attempt: int, purpose: str
+) -> Retry | None:
+    if purpose == "step" and error.kind == "busy" and ctx.settings["fallbackModel"]:
+        from deepcode_builtin.models.switching import fall_back
+
+        return fall_back(ctx, attempt)
     about_images = re.search(r"\bimages?\b|image_url|multimodal", str(error), re.IGNORECASE)
     if not (purpose == "step" and error.kind == "request" and about_images):
         return None

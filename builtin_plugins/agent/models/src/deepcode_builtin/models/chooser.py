@@ -1,7 +1,8 @@
 """Resolves the names of models and efforts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from deepcode_builtin.models import MODEL_VARIABLE
 from deepcode_sdk import Context, DeepCodeError, Model, Provider, Usage
@@ -53,7 +54,11 @@ class Chooser:
         if level:
             return effort_of(level)
         sources, always = settings.sources("effortLevel"), settings["alwaysThinkingEnabled"]
-        if sources and sources[-1][1].scope in _THIS_RUN:
+        thinks, scope = _thinking_flag(settings.options), sources[-1][1].scope if sources else ""
+        if thinks is False and scope != "session":
+            return "none"
+        always = thinks or always
+        if scope in _THIS_RUN:
             return effort_of(settings["effortLevel"])
         effort = effort_of(settings["effortLevel"])
         if implied and "none" in (implied, effort):
@@ -61,6 +66,17 @@ class Chooser:
         elif always is False and not sources and not implied:
             effort = "none"
         return "high" if always and effort == "none" else effort
+
+
+def _thinking_flag(options: Mapping[str, Any]) -> bool | None:
+    """Whether Claude Code's flags turn thinking on or off. DeepSeek has no budget for it."""
+    if "thinking" in options:
+        return bool(options["thinking"] != "disabled")
+    if (tokens := options.get("max_thinking_tokens")) is None:
+        return None
+    if not tokens.isdecimal():
+        raise DeepCodeError(_("--max-thinking-tokens must be a whole number."))
+    return int(tokens) > 0
 
 
 def effort_of(level: str) -> str:

@@ -2,8 +2,10 @@
 
 from contextlib import suppress
 
+from attrs import evolve
+
 from deepcode_builtin.models.chooser import effort_of, unknown_model
-from deepcode_sdk import Choice, Context, DeepCodeError, Display, Provider, Question, Usage
+from deepcode_sdk import Choice, Context, DeepCodeError, Display, Provider, Question, Retry, Usage
 from deepcode_sdk.context_window import ContextWindow, short
 from deepcode_sdk.cost import Cost
 from deepcode_sdk.i18n import translator
@@ -11,6 +13,7 @@ from deepcode_sdk.models import ModelChoice, Models
 from deepcode_sdk.text import estimate_tokens
 
 _ = translator(__file__)
+BUSY_TRIES = 3
 
 
 async def model(ctx: Context, name: str) -> Display | str | None:
@@ -59,6 +62,19 @@ async def effort(ctx: Context, level: str) -> Display | str | None:
         return _("Nothing was changed.")
     ctx.configure("effortLevel", level)
     return _now(ctx)
+
+
+def fall_back(ctx: Context, attempt: int) -> Retry | None:
+    """A switch loses the cache, so the usual model first gets a few tries."""
+    old, new = ctx.log.epoch, ctx.get(Models).choose(ctx.settings["fallbackModel"])
+    patient = attempt < BUSY_TRIES and attempt <= (ctx.settings["maxRetries"] or 0)
+    if patient or old is None or (old.provider, old.model) == (new.provider, new.model.id):
+        return None
+    ctx.configure("model", _name(ctx, new))
+    epoch = evolve(old, provider=new.provider, model=new.model.id, effort=new.effort)
+    ctx.log.rebase("model", epoch)
+    ctx.notify(_now(ctx), "warning")
+    return Retry(0, attempt + 1)
 
 
 def warn_of_resumed_switch(ctx: Context) -> None:

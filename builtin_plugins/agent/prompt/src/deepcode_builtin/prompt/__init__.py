@@ -29,6 +29,7 @@ def deepcode_cli() -> list[Option]:
         Option(("--system-prompt-file",), "The same, from a file.", "file", whole, "FILE"),
         Option(("--append-system-prompt",), "Add to the system prompt.", setting=more),
         Option(("--append-system-prompt-file",), "The same, from a file.", "file", more, "FILE"),
+        Option(("--task-budget",), "Ask the model to finish in so many tokens.", "count", "", "N"),
     ]
 
 
@@ -40,7 +41,10 @@ def deepcode_prompt_sections(ctx: Context) -> list[Section]:
         ctx.settings["prUrlTemplate"],
     )
     after_push = f"After you push a branch, give the user this link, filled in: {link}"
+    budget = None if ctx.parent else ctx.settings.options.get("task_budget")
+    pace = f"Pace your work to finish within about {budget} tokens."
     return [
+        Section("task budget", pace if budget else "", "session"),
         Section("base", prompt_file(__file__, "system.md") if own is None else own, order=0),
         Section("coding", prompt_file(__file__, "coding.md") if own is None else "", order=1),
         Section("git", prompt_file(__file__, "git.md") if git else "", order=2),

@@ -69,6 +69,11 @@ class Context:
         return self.lineage[-1]._channel.interactive
 
     @property
+    def call_id(self) -> str:
+        """The tool call that the running code works for: in a new child, the one that made it."""
+        return gate.current_call.get()
+
+    @property
     def cwd(self) -> Path:
         """The session's working directory. The process's own never changes."""
         return Path(self.log.recall("cwd") or (self.parent.cwd if self.parent else self.project))
@@ -146,7 +151,7 @@ class Context:
 
     def progress(self, text: str) -> None:
         """Show live output of the running tool call."""
-        self.emit(CallOutput(gate.current_call.get(), text))
+        self.emit(CallOutput(self.call_id, text))
 
     async def ask(self, question: Question) -> Answer | None:
         """Ask the user. `None` means that nobody is there, or that they dismissed the question."""

@@ -137,6 +137,11 @@ class Settings:
         if project:
             folders = project / ".claude", project / ".deepcode"
             scopes += [("project", folders, "settings"), ("local", folders, "settings.local")]
+        if (sources := self.options.get("setting_sources")) is not None:
+            wanted = set(sources.replace(",", " ").split())
+            if unknown := wanted - {"user", "project", "local"}:
+                self._fail(f"--setting-sources: {min(unknown)} is not user, project or local.")
+            scopes = [scope for scope in scopes if scope[0] in wanted]
         seen: set[Path] = set()  # in the home folder, the project's files are the user's
         for scope, (theirs, ours), stem in scopes:
             for path in theirs / f"{stem}.json", ours / f"{stem}.json", ours / f"{stem}.toml":

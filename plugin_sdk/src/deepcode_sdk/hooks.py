@@ -5,7 +5,7 @@
 docs/hooks.md has the events, their fields and the format of a hook.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from deepcode_kernel.context import Context
@@ -13,7 +13,7 @@ from deepcode_kernel.context import Context
 if TYPE_CHECKING:
     from deepcode_sdk.components import Bundle
 
-__all__ = ["HookOutcome", "HookSource", "Hooks", "add", "fire"]
+__all__ = ["HookOutcome", "HookRun", "HookSource", "HookWatcher", "Hooks", "add", "fire"]
 
 
 class HookSource(NamedTuple):
@@ -39,6 +39,23 @@ class HookOutcome(NamedTuple):
     decision: Literal["", "allow", "ask", "deny"] = ""
     reason: str = ""
     output: Mapping[str, Any] = {}
+
+
+class HookRun(NamedTuple):
+    """One run of a hook. It has an `outcome` once it has ended, and `output` after a success."""
+
+    id: str
+    name: str
+    event: str
+    outcome: Literal["", "success", "error"] = ""
+    output: Mapping[str, Any] = {}
+
+
+class HookWatcher(NamedTuple):
+    """A contribution: `see` is called as each hook starts, and again as it ends."""
+
+    name: str
+    see: Callable[[HookRun], None]
 
 
 class Hooks(Protocol):

@@ -52,11 +52,14 @@ class AgentLoop:
             if reply.calls:
                 beginning = ""
                 results = await ctx.run_calls(reply.calls)
-                if last := next((result for result in results if result.ends_turn), None):
-                    if last.is_error:
-                        raise DeepCodeError(last.text, "denied" if last.denied else "error")
+                if not (last := next((result for result in results if result.ends_turn), None)):
+                    continue
+                if last.is_error:
+                    raise DeepCodeError(last.text, "denied" if last.denied else "error")
+                if ctx.parent or not last.text.strip():
                     return last.text
-            elif more := await ctx.hook("deepcode_turn_stopping", reply=reply, continued=continued):
+                reply = Reply(last.text)  # an answer for the user is judged, whoever gives it
+            if more := await ctx.hook("deepcode_turn_stopping", reply=reply, continued=continued):
                 self._remind("\n\n".join(more), "continue")
                 continued += 1
                 beginning = beginning + reply.text if reply.finish == "length" else ""

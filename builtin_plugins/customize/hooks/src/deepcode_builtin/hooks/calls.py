@@ -11,10 +11,17 @@ from attrs import evolve
 from deepcode_builtin.hooks.mcp_tool import tool_name
 from deepcode_builtin.hooks.runner import running_hook
 from deepcode_builtin.hooks.session import Passage, of, tool_fields
-from deepcode_sdk import Call, Context, DeepCodeError, Mode, ToolError, ToolResult, Verdict
+from deepcode_sdk import (
+    Call,
+    Context,
+    DeepCodeError,
+    ToolError,
+    ToolResult,
+    Verdict,
+    permission_updates,
+)
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.permissions import MODE, Permissions, current_mode
-from deepcode_sdk.trust import add_to_setting
+from deepcode_sdk.permissions import current_mode
 
 _ = translator(__file__)
 _HALTED = "Not run: a hook has ended the turn."
@@ -106,12 +113,8 @@ def _passage(ctx: Context, call: Call) -> Passage | None:
 
 
 async def _review(ctx: Context, call: Call, verdict: Verdict) -> Verdict | None:
-    parts = (rule.removesuffix(")").partition("(") for rule in verdict.rules)
-    rules = [
-        {"toolName": tool} | ({"ruleContent": text} if text else {}) for tool, _p, text in parts
-    ]
-    offer = {"type": "addRules", "rules": rules, "behavior": "allow", "destination": "session"}
-    fields = tool_fields(ctx, call) | {"permission_suggestions": [offer] if rules else []}
+    offers = permission_updates.suggestions(verdict.rules)
+    fields = tool_fields(ctx, call) | {"permission_suggestions": offers}
     # The gate denies a call whose review outlasts its limit; a slow hook should lead to the user.
     seconds = ctx.settings["guardTimeoutSeconds"] * _SHARE_OF_GUARD_TIME
     outcome = await of(ctx).fire("PermissionRequest", fields, seconds)
@@ -121,30 +124,13 @@ async def _review(ctx: Context, call: Call, verdict: Verdict) -> Verdict | None:
         return None
     try:
         for update in outcome.output.get("updatedPermissions") or ():
-            _apply(ctx.lineage[-1], update)
+            permission_updates.apply(ctx.lineage[-1], update)
     except (DeepCodeError, ValueError, KeyError, TypeError) as error:
         text = _("A hook's updatedPermissions could not be applied: {error!r}")
         of(ctx).say(text.format(error=error), "warning")
     changed = outcome.output.get("updatedInput")
     amended = changed if isinstance(changed, Mapping) and changed != call.arguments else None
     return Verdict("allow", _("Allowed by a hook."), arguments=amended)
-
-
-def _apply(ctx: Context, update: Mapping[str, Any]) -> None:
-    """For this session, whatever the `destination`: no hook writes the user's settings."""
-    if update["type"] == "addRules" and update["behavior"] in ("allow", "ask", "deny"):
-        pairs = ((rule["toolName"], dict(rule).get("ruleContent")) for rule in update["rules"])
-        rules = [f"{tool}({text})" if text else tool for tool, text in pairs]
-        if update["behavior"] == "allow":
-            ctx.get(Permissions).grant(rules)
-        else:
-            add_to_setting(ctx, f"permissions.{update['behavior']}", rules, "session")
-    elif update["type"] == "addDirectories":
-        add_to_setting(ctx, "permissions.additionalDirectories", update["directories"], "session")
-    elif update["type"] == "setMode" and (mode := ctx.registry.find(Mode, update["mode"])):
-        ctx.configure(MODE, mode.name)
-    else:
-        raise ValueError(json.dumps(update))
 
 
 def _error(result: ToolResult) -> str:

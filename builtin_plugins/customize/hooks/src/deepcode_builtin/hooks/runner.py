@@ -12,7 +12,7 @@ from deepcode_builtin.hooks.answers import Answer
 from deepcode_builtin.hooks.events import EVENTS
 from deepcode_builtin.hooks.loading import Hook, load
 from deepcode_sdk import Context, DeepCodeError, HookHandler, components
-from deepcode_sdk.hooks import HookOutcome, Hooks
+from deepcode_sdk.hooks import HookOutcome, HookRun, Hooks, HookWatcher
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import Models
 from deepcode_sdk.permissions import current_mode
@@ -184,12 +184,20 @@ class Runner:
         ctx = self._root if hook.is_async else ctx
         _running.set(mark := [hook])
         runs[key] += 1
+        self._report(seen := HookRun(new_uuid(), hook.name, hook.event))
         try:
             run = self._ctx.registry.all(HookHandler)[written["type"]].run
-            return await run(ctx, handler, payload) or {}
+            output = await run(ctx, handler, payload) or {}
+            seen = seen._replace(outcome="success", output=output)
+            return output
         finally:
+            self._report(seen._replace(outcome=seen.outcome or "error"))
             runs[key] -= 1
             mark.clear()
+
+    def _report(self, run: HookRun) -> None:
+        for watcher in self._root.registry.all(HookWatcher).values():
+            watcher.see(run)
 
     def _deliver(self, hook: Hook, answer: Answer, heeded: bool = True) -> None:
         if answer.context:

@@ -1,28 +1,87 @@
-"""Runs one prompt with nobody there, for scripts and CI."""
+"""Runs prompts with no person there, for scripts, CI and host programs."""
 
 import click
 
-from deepcode_sdk import App, Frontend, Option, Subcommand, hookimpl, lazy
+from deepcode_sdk import (
+    App,
+    Context,
+    Frontend,
+    Option,
+    Reply,
+    Section,
+    Settings,
+    Subcommand,
+    hookimpl,
+    lazy,
+)
 
 _FORMATS = ("text", "json", "stream-json")
 
 
+def is_hosted(settings: Settings) -> bool:
+    """Whether a program talks to us over stdin and stdout."""
+    return settings.options.get("input_format") == "stream-json"
+
+
 @hookimpl
 def deepcode_frontends() -> list[Frontend]:
-    run = lazy("deepcode_builtin.headless.run:run")
-    return [Frontend("headless", lambda settings: 100 if "print" in settings.options else 1, run)]
+    def bid(settings: Settings) -> int:
+        return 100 if "print" in settings.options or is_hosted(settings) else 1
+
+    def run(app: App, settings: Settings) -> int:
+        module = "hosted" if is_hosted(settings) else "run"
+        return int(lazy(f"{__name__}.{module}:run")(app, settings))
+
+    return [Frontend("headless", bid, run)]
 
 
 @hookimpl
 def deepcode_cli() -> list[Option | Subcommand]:
+    many = "With stream-json, take prompts and control requests from stdin."
+    schema = "With -p, answer with JSON that fits this schema."
+    approver = "With -p, who approves calls: an MCP tool, or stdio for the host program."
+    shown = "With omitted, stream-json leaves the thinking out."
     return [
         Option(("-p", "--print"), "Answer the prompt and exit.", "flag"),
         Option(("--output-format",), "What -p prints.", choices=_FORMATS),
+        Option(("--input-format",), many, choices=("text", "stream-json")),
+        Option(("--json-schema",), schema, metavar="FILE|JSON"),
+        Option(("--include-partial-messages",), "Add each delta to stream-json.", "flag"),
+        Option(("--include-hook-events",), "Add the runs of hooks to stream-json.", "flag"),
+        Option(("--replay-user-messages",), "Add each prompt to stream-json.", "flag"),
+        Option(("--thinking-display",), shown, choices=("summarized", "omitted")),
+        Option(("--permission-prompt-tool",), approver, metavar="TOOL"),
         Option(("--stdin",), "With -p, wait for piped input however long it takes.", "flag"),
         Option(("--verbose",), "Show each step in full; with -p, on stderr.", "flag"),
         Option(("--no-fail-on-deny",), "With -p, exit 0 even if a call was denied.", "flag"),
         Subcommand("run", "Answer a prompt and exit: the same as -p.", _run_command),
     ]
+
+
+@hookimpl
+def deepcode_session_start(ctx: Context) -> None:
+    if ctx.parent and ctx.settings.options.get("output_format") == "stream-json":
+        lazy(f"{__name__}.stream:follow_child")(ctx)
+
+
+@hookimpl
+def deepcode_prompt_sections(ctx: Context) -> list[Section] | None:
+    return lazy(f"{__name__}.structured:sections")(ctx) if _has_schema(ctx) else None
+
+
+@hookimpl
+def deepcode_before_step(ctx: Context) -> None:
+    if _has_schema(ctx):
+        lazy(f"{__name__}.structured:before_step")(ctx)
+
+
+@hookimpl
+def deepcode_turn_stopping(ctx: Context, reply: Reply) -> list[str] | None:
+    return lazy(f"{__name__}.structured:stopping")(ctx, reply) if _has_schema(ctx) else None
+
+
+def _has_schema(ctx: Context) -> bool:
+    return "json_schema" in ctx.settings.options and not ctx.parent
 
 
 def _run_command() -> click.Command:

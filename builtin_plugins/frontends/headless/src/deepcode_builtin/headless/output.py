@@ -2,7 +2,10 @@
 
 import json
 import os
+import select
 import sys
+from contextlib import redirect_stdout
+from typing import Self
 
 from deepcode_sdk.text import gist, printable
 
@@ -10,15 +13,46 @@ from deepcode_sdk.text import gist, printable
 _LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
 
 
-def answer(text: str) -> None:
-    print((printable(text) if sys.stdout.isatty() else text).rstrip("\n"), flush=True)
+class Stdout:
+    """While it is open, what plugins and their processes print goes to stderr instead."""
 
+    def __enter__(self) -> Self:
+        self._encoding, self._descriptor = sys.stdout.encoding, os.dup(1)
+        os.dup2(2, 1)
+        sys.stdout.flush()  # what was printed as the plugins loaded
+        self._redirect = redirect_stdout(sys.stderr)
+        self._redirect.__enter__()
+        return self
 
-def json_line(data: object) -> None:
-    """Always UTF-8, whatever the locale."""
-    line = json.dumps(data, ensure_ascii=False, separators=(",", ":")).translate(_LINE_BREAKS)
-    sys.stdout.buffer.write(line.encode("utf-8", "replace") + b"\n")
-    sys.stdout.buffer.flush()
+    def __exit__(self, *_: object) -> None:
+        self._redirect.__exit__(None, None, None)
+        sys.stdout.flush()
+        os.dup2(self._descriptor, 1)
+        os.close(self._descriptor)
+
+    @property
+    def abandoned(self) -> bool:
+        """Whether its reader has gone."""
+        poll = select.poll()
+        poll.register(self._descriptor, select.POLLOUT)
+        return any(state & (select.POLLERR | select.POLLHUP) for _, state in poll.poll(0))
+
+    def answer(self, text: str) -> None:
+        text = printable(text) if os.isatty(self._descriptor) else text
+        self._write(text.rstrip("\n"), self._encoding)
+
+    def json_line(self, data: object) -> None:
+        """Always UTF-8, whatever the locale."""
+        line = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+        self._write(line.translate(_LINE_BREAKS), "utf-8")
+
+    def _write(self, line: str, encoding: str) -> None:
+        rest = memoryview(f"{line}\n".encode(encoding, "replace"))
+        while rest:
+            try:
+                rest = rest[os.write(self._descriptor, rest) :]
+            except BlockingIOError:  # Node leaves its pipes non-blocking
+                select.select([], [self._descriptor], [])
 
 
 def warn(text: str) -> None:
@@ -27,8 +61,3 @@ def warn(text: str) -> None:
 
 def trace(text: str) -> None:
     print(printable(gist(text, 300)), file=sys.stderr, flush=True)
-
-
-def discard() -> None:
-    """Send the rest of stdout nowhere, once its reader has gone."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

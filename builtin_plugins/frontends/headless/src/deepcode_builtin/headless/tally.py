@@ -4,39 +4,54 @@ import time
 from typing import Any
 
 from deepcode_sdk import Call, Usage
-from deepcode_sdk.protocol import CallFinished, Event, Requested, Shown, TurnEnded
+from deepcode_sdk.protocol import CallFinished, Event, Requested, Shown, TurnEnded, TurnStarted
 from deepcode_sdk.text import plain_text
 
 _SUBTYPES = {"done": "success", "max_turns": "error_max_turns", "limit": "error_max_budget_usd"}
 
 
-class Tally:
-    """`shown` is what slash commands printed, and `denials` the calls that were refused."""
+class Bill:
+    """What the whole run has used so far, by model."""
 
-    def __init__(self, session_id: str) -> None:
-        self._session_id, self._started = session_id, time.monotonic()
+    def __init__(self) -> None:
+        self.models: dict[str, Usage] = {}
+
+    def add(self, request: Requested) -> None:
+        before = self.models.get(request.model)
+        self.models[request.model] = _sum([before, request.usage]) if before else request.usage
+
+
+class Tally:
+    """One turn. `shown` is what slash commands printed, and `denials` the calls that were refused.
+    It is not `prompted` if a plugin woke the agent."""
+
+    def __init__(self, bill: Bill) -> None:
+        self._bill, self._started = bill, time.monotonic()
         self._requests: list[Requested] = []
         self.denials: list[tuple[Call, str]] = []
         self.shown: list[str] = []
+        self.prompted = False
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, Requested):
+        if isinstance(event, TurnStarted):
+            self.prompted = bool(event.text)
+        elif isinstance(event, Requested):
             self._requests.append(event)
+            self._bill.add(event)
         elif isinstance(event, CallFinished) and event.result.denied:
             self.denials.append((event.call, event.result.text))
         elif isinstance(event, Shown):
             self.shown.append(plain_text(event.display))
 
+    def steps(self, session_id: str) -> int:
+        return sum(r.purpose == "step" and r.session_id == session_id for r in self._requests)
+
     def text(self, ended: TurnEnded) -> str:
         return ended.text or "\n".join(self.shown)
 
-    def result(self, ended: TurnEnded) -> dict[str, Any]:
+    def result(self, ended: TurnEnded, session_id: str) -> dict[str, Any]:
         done, requests = ended.outcome == "done", self._requests
-        by_model: dict[str, list[Usage]] = {}
-        for request in requests:
-            by_model.setdefault(request.model, []).append(request.usage)
-        total = _sum([request.usage for request in requests])
-        own = [r for r in requests if r.purpose == "step" and r.session_id == self._session_id]
+        total = _sum(list(self._bill.models.values()))
         return {
             "type": "result",
             "subtype": _SUBTYPES.get(ended.outcome, "error_during_execution"),
@@ -45,13 +60,13 @@ class Tally:
             "stop_reason": "end_turn" if done else None,
             "terminal_reason": "completed" if done else ended.outcome,
             "api_error_status": ended.status or None,
-            "num_turns": len(own),
+            "num_turns": self.steps(session_id),
             "duration_ms": round(1000 * (time.monotonic() - self._started)),
             "duration_api_ms": round(1000 * sum(request.seconds for request in requests)),
             "total_cost_usd": total.usd,
             "total_cost_cny": total.cny,
-            "usage": usage_shape(total),
-            "modelUsage": {model: _model_shape(_sum(parts)) for model, parts in by_model.items()},
+            "usage": usage_shape(_sum([request.usage for request in requests])),
+            "modelUsage": {model: _model_shape(used) for model, used in self._bill.models.items()},
             "permission_denials": [
                 {"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.arguments}
                 for call, _ in self.denials

@@ -19,6 +19,7 @@ from deepcode_sdk import (
     Tool,
     Verdict,
 )
+from deepcode_sdk.automation import delegate
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.sandbox import Sandbox
@@ -44,6 +45,8 @@ class UserApprover:
             if (mode := session.get(Permissions).mode).otherwise == "deny":
                 return Verdict("deny", f"{verdict.reason} In {mode.name} mode, nobody is asked.")
         if not self._ctx.interactive:
+            if program := delegate(self._ctx):
+                return await program.decide(self._ctx, call, verdict)
             return self._unattended(call, verdict)
         waited = self._turns.locked()
         async with self._turns:

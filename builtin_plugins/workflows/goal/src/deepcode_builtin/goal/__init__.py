@@ -15,6 +15,7 @@ from deepcode_sdk import (
     hookimpl,
     lazy,
 )
+from deepcode_sdk.automation import Obligation
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import CallFinished, Event
 
@@ -59,6 +60,16 @@ def deepcode_cli() -> list[Option]:
 def deepcode_commands() -> list[SlashCommand]:
     about, run = _("Work until a goal is verified as met."), lazy(f"{_HERE}.course:command")
     return [SlashCommand("goal", about, run, _("[GOAL|resume|clear]"), immediate=True, rank=25)]
+
+
+@hookimpl
+def deepcode_contributions() -> list[Obligation]:
+    return [Obligation("goal", _shortfall)]
+
+
+def _shortfall(ctx: Context) -> str:
+    pursued = active(ctx) or ctx.log.recall(WANTED)
+    return str(lazy(f"{_HERE}.course:shortfall")(ctx)) if pursued else ""
 
 
 @hookimpl

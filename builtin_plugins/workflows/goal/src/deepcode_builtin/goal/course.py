@@ -75,6 +75,14 @@ def end(ctx: Context, goal: Goal, status: Literal["met", "unmet", "cleared"]) ->
     ctx.offer(_PLUGIN, [])
 
 
+def shortfall(ctx: Context) -> str:
+    """A guard or a hook can end the turn before the audit has seen an answer."""
+    if not active(ctx):
+        return _("The goal is not met.")
+    answered = any(m.role == "assistant" and not m.calls for m in ctx.log.messages[-1:])
+    return "" if answered else str(unmet(ctx, _("The turn was stopped first.")))
+
+
 def unmet(ctx: Context, reason: str) -> DeepCodeError:
     """The error that ends the turn. It is never a `denied` one, which a flag can turn into 0."""
     with state.attempt(ctx) as counts:

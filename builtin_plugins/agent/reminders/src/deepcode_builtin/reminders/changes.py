@@ -32,7 +32,7 @@ class SeenFiles:
     def after(self, call: Call, result: ToolResult) -> None:
         for path in self._moved() if _may_write(call) else ():
             self._seen[path] = _look(path)
-        if result.is_error or call.name not in ("Read", "Edit", "Write"):
+        if result.is_error or call.name not in ("Read", "Edit", "Write", "NotebookEdit"):
             return
         for path in (os.path.realpath(effect.target) for effect in call.effects):
             self._changed.pop(path, None)

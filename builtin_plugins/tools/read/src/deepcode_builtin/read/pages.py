@@ -1,10 +1,9 @@
 """Shows the model one page of a file."""
 
-import asyncio
-
 from attrs import evolve
 
-from deepcode_sdk import Context, ToolError, ToolResult, images
+from deepcode_sdk import Context, ToolError, ToolResult
+from deepcode_sdk.documents import Malformed, Reader, Reading
 from deepcode_sdk.files import BinaryFile, Document, Files, numbered, real_name_note
 from deepcode_sdk.i18n import translator
 
@@ -15,29 +14,31 @@ MAX_LINE_CHARS = 2_000
 MAX_PAGE_CHARS = 80_000
 
 
-async def read_file(ctx: Context, name: str, offset: int, limit: int) -> ToolResult:
+async def read_file(ctx: Context, name: str, offset: int, limit: int, pages: str) -> ToolResult:
     files = ctx.get(Files)
     path = files.resolve(name)
+    notes = real_name_note(name, path)
     try:
         document = files.read(path)
     except BinaryFile as binary:
-        if images.media_type(binary.data) is None:
+        result = await _by_reader(ctx, Reading(path, binary.data, None, offset, limit, pages))
+        if result is None:
             raise
-        result = await _picture(files.label(path), binary.data)
     else:
-        result = _text(files, document, offset, limit)
-    notes = real_name_note(name, path)
+        reading = Reading(path, document.data or b"", document, offset, limit, pages)
+        try:
+            result = await _by_reader(ctx, reading)
+        except Malformed as error:
+            result, notes = None, [f"[{error}]", *notes]
+        result = result or _text(files, document, offset, limit)
     return evolve(result, text="\n".join([result.text, *notes])) if notes else result
 
 
-async def _picture(label: str, data: bytes) -> ToolResult:
-    image = await asyncio.to_thread(images.prepare, data, label)
-    return ToolResult(
-        f"{label} is an image ({len(data):,} bytes).",
-        images=(image,),
-        summary=_("image"),
-        data={"type": "image", "file": {"type": image.media_type, "originalSize": len(data)}},
-    )
+async def _by_reader(ctx: Context, reading: Reading) -> ToolResult | None:
+    for reader in ctx.registry.all(Reader).values():
+        if reader.accepts(reading.path, reading.data):
+            return await reader.read(ctx, reading)
+    return None
 
 
 def _text(files: Files, document: Document, offset: int, limit: int) -> ToolResult:

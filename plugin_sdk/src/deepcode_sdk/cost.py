@@ -2,9 +2,12 @@
 
 from typing import NamedTuple, Protocol
 
+from deepcode_kernel.context import Context
+from deepcode_kernel.plain import to_plain
+from deepcode_kernel.protocol import Requested
 from deepcode_kernel.values import Usage
 
-__all__ = ["Cost", "Spend"]
+__all__ = ["Cost", "Spend", "charge"]
 
 
 class Spend(NamedTuple):
@@ -39,3 +42,11 @@ class Cost(Protocol):
 
     def format(self, amount: Spend | Usage) -> str:
         """An amount for the user, as `$0.0123` or `¥0.082`; `unknown` where the price is."""
+
+
+def charge(ctx: Context, purpose: str, service: str, fee: Usage, seconds: float) -> None:
+    """Count a paid call that is no model request in every total and cap, as a side request."""
+    billed = Requested(ctx.session_id, purpose, service, fee, round(seconds, 3))
+    for session in ctx.lineage:
+        session.log.note("request", **to_plain(billed))
+        session.emit(billed)

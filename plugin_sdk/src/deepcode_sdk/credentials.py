@@ -76,3 +76,7 @@ class Account(Protocol):
         """Check `key`, by default the one in use, at no cost. `None` means that the key works but
         the service, a relay perhaps, tells no balance. Raises `ModelError`, of the kind `auth` for
         a key that is refused."""
+
+    async def search(self, query: str, count: int) -> object:
+        """The JSON with which DeepSeek's web search answers. Its fee joins the session's cost.
+        Raises `ModelError`, or `DeepCodeError` when a spending cap is reached."""

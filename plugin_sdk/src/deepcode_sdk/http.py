@@ -128,7 +128,7 @@ class Router(httpx.AsyncBaseTransport):
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._routes: dict[tuple[str | None, bool], httpx.AsyncHTTPTransport] = {}
+        self._routes: dict[tuple[str | None, bool, str], httpx.AsyncHTTPTransport] = {}
 
     async def send(self, request: httpx.Request, timeout: httpx.Timeout) -> httpx.Response:
         """The response, with its body unread. It is quicker than a client's `send`, for want of
@@ -143,10 +143,20 @@ class Router(httpx.AsyncBaseTransport):
         return response
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        """Send a request by the route that the environment names for it."""
-        route = proxy_for(request.url), request.url.scheme == "https"
-        if route not in self._routes:
-            self._routes[route] = self._open(*route)
+        """Send a request by the route that the environment names for it. Without a proxy, one that
+        has the extension `address` connects to that IP address, and its host is not looked up."""
+        proxy, secure, pinned = proxy_for(request.url), request.url.scheme == "https", ""
+        if not proxy and "address" in request.extensions:
+            pinned = request.url.raw_host.decode()  # a connection is certified for one name
+            request = httpx.Request(
+                request.method,
+                request.url.copy_with(host=request.extensions["address"]),
+                headers=request.headers,
+                stream=request.stream,
+                extensions={**request.extensions, "sni_hostname": pinned},
+            )
+        if (route := (proxy, secure, pinned)) not in self._routes:
+            self._routes[route] = self._open(proxy, secure)
         try:
             return await self._routes[route].handle_async_request(request)
         except Exception as error:

@@ -54,7 +54,7 @@ async def privacy(ctx: Context, arguments: str) -> Display:
     sent = _(
         "**Sent** to the model at `{address}`: your messages and attachments, instruction files,"
         " the directory, system and git state, and all that tools read or print. That service's"
-        " own policy says what it keeps. Web tools, MCP servers, hooks and commands reach whatever"
+        " own policy says what it keeps. MCP servers, hooks and commands reach whatever"
         " they name. DeepCode has no telemetry, and sends nothing to its authors."
     )
     stored = _(
@@ -64,9 +64,22 @@ async def privacy(ctx: Context, arguments: str) -> Display:
         " erase what it holds."
     )
     places = {"home": ctx.home, "project": project_folder(ctx.home, ctx.project)}
-    parts = [sent.format(address=_address(ctx)), stored.format(**places)]
+    parts = [sent.format(address=_address(ctx)), *_web(ctx), stored.format(**places)]
     parts += [_("**Switches**, which /config changes:"), "\n".join(lines)]
     return Display("markdown", at_home("\n\n".join(parts)))
+
+
+def _web(ctx: Context) -> Iterator[str]:
+    if "WebFetch" in ctx.tools:
+        yield _(
+            "**WebFetch** sends a site the URL that the model chose, from your IP address or your"
+            " proxy's, with none of your keys or cookies."
+        )
+    if "WebSearch" in ctx.tools and "webSearch.engine" in ctx.settings.declared:
+        yield _(
+            "**WebSearch** sends the model's query and domain filters to `{engine}`"
+            " (`webSearch.engine`), with that service's key and no other."
+        ).format(engine=ctx.settings["webSearch.engine"])
 
 
 def _address(ctx: Context) -> str:

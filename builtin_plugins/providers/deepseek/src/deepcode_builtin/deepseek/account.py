@@ -1,17 +1,20 @@
-"""Checks a key, and reads the balance of its account."""
+"""Checks a key, reads the balance of its account, and searches the web on it."""
 
+import time
 from collections.abc import Sequence
 from contextlib import aclosing
 
 from deepcode_builtin.deepseek import NAME
 from deepcode_builtin.deepseek.api import TOP_UP_PAGE, Api
-from deepcode_sdk import Context, DeepCodeError, ModelError
+from deepcode_sdk import Context, DeepCodeError, ModelError, Usage
+from deepcode_sdk.cost import charge
 from deepcode_sdk.credentials import Account, Balance, Credentials, Key
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import Models
 
 _ = translator(__file__)
+SEARCH_FEE = Usage(usd=0.00075, cny=0.005)  # for a call that succeeds, as of 2026-10-26
 
 
 class DeepSeekAccount:
@@ -28,6 +31,17 @@ class DeepSeekAccount:
                     raise
             await api.get(used, "/models")  # relays have no balance, but this needs the key too
             return None
+
+    async def search(self, query: str, count: int) -> object:
+        ctx = self._ctx
+        if epoch := ctx.log.epoch:
+            await ctx.hook("deepcode_before_request", epoch=epoch, purpose="search")
+        async with aclosing(Api(ctx)) as api:
+            key, started = await api.key(), time.monotonic()
+            answer = await api.use_tool(key, "search", {"query": query, "count": count})
+        if answer is not None:
+            charge(ctx, "search", "deepseek-search", SEARCH_FEE, time.monotonic() - started)
+        return answer
 
 
 async def check(ctx: Context) -> Sequence[Finding]:

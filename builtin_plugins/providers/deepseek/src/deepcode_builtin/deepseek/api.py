@@ -53,9 +53,17 @@ class Api:
 
     async def get(self, key: Key, path: str) -> Any:
         """The JSON at `path`, or `None` if what is there is not JSON."""
-        get = httpx.Request("GET", self.base_url() + path, headers=bearer(key))
+        return await self._json(key, httpx.Request("GET", self.base_url() + path))
+
+    async def use_tool(self, key: Key, name: str, arguments: dict[str, Any]) -> Any:
+        """What one of the service's own tools answers, as `get` would give it."""
+        url = f"{self.base_url().removesuffix('/beta').removesuffix('/v1')}/v1/tools/{name}"
+        return await self._json(key, httpx.Request("POST", url, json=arguments))
+
+    async def _json(self, key: Key, request: httpx.Request) -> Any:
+        request.headers.update(bearer(key))
         try:
-            async with aclosing(await self._http.send(get, _LOOKUP)) as response:
+            async with aclosing(await self._http.send(request, _LOOKUP)) as response:
                 if not response.is_success:
                     raise self.advised(await refusal(response), key)
                 await response.aread()

@@ -104,7 +104,7 @@ def _compared(files: Files, empty: Document, old: str, new: str) -> Revision:
 
 def _new_cell(notebook: Notebook, kind: str, source: str) -> Cell:
     like = notebook.cells[0]["source"] if notebook.cells else []
-    cell = {"cell_type": "", "metadata": {}, "source": like}
+    cell: Cell = {"cell_type": "", "metadata": {}, "source": like}
     if notebook.has_ids:
         cell["id"] = os.urandom(4).hex()
     return dict(sorted(_rewritten(cell, kind, source).items()))

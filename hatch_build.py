@@ -11,6 +11,24 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 
+# In a checkout each plugin has a folder of its own, and Python would try them all for each one.
+FINDER = """\
+import sys
+from importlib.machinery import PathFinder
+
+FOLDERS = %r
+
+
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name in FOLDERS and FOLDERS[name] in (path or ()):
+            return PathFinder.find_spec(name, [FOLDERS[name]])
+
+
+sys.meta_path.insert(0, Finder)
+"""
+
 
 def members(root: str) -> list[Path]:
     patterns = ("kernel", "plugin_sdk", "builtin_plugins/*/*")
@@ -20,6 +38,13 @@ def members(root: str) -> list[Path]:
 
 def outside(requirements: list[str]) -> set[str]:
     return {item for item in requirements if not item.startswith("deepcode-")}
+
+
+def editable_files(sources: list[Path]) -> dict[str, str]:
+    plugins = (path for source in sources for path in source.glob("deepcode_builtin/*"))
+    folders = {f"deepcode_builtin.{path.name}": str(path.parent) for path in plugins}
+    lines = [*map(str, sources), "import _deepcode_editable", ""]
+    return {"deepcode_cli.pth": "\n".join(lines), "_deepcode_editable.py": FINDER % (folders,)}
 
 
 class Metadata(MetadataHookInterface):
@@ -48,9 +73,9 @@ class Bundle(BuildHookInterface[Any]):
         sources = [member / "src" for member in members(self.root)]
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
-            paths = Path(self.scratch.name, "deepcode_cli.pth")
-            paths.write_text("".join(f"{source}\n" for source in sources), "utf-8")
-            build_data["force_include_editable"] = {str(paths): paths.name}
+            for name, text in editable_files(sources).items():
+                (path := Path(self.scratch.name, name)).write_text(text, "utf-8")
+                build_data["force_include_editable"][str(path)] = name
             return
         for source in sources:
             for file in source.rglob("*"):

@@ -347,3 +347,18 @@ def test_a_session_cleans_up_by_itself_a_little_after_it_starts(deepcode, monkey
 
     asyncio.run(sit())
     assert not path.exists()
+
+
+def test_a_copy_of_a_copy_keeps_long_outputs_when_the_originals_are_deleted(deepcode):
+    deepcode.settings(permissions={"allow": ["Bash"]})
+    deepcode.run(call("Bash", command="seq 1 50000"), flags=["--session-id", "a"])
+    folder = logs(deepcode)[0].parent
+    (output,) = folder.glob("a/bash-*.log")
+    (folder / "a/unnamed.log").write_text("of a later turn")
+    for old, new in "ab", "bc":
+        deepcode.run(flags=["--resume", old, "--fork-session", "--session-id", new])
+        removal.delete(deepcode.home / ".deepcode", folder / f"{old}.jsonl")
+    read = call("Read", file_path=str(folder / "c" / output.name), offset=25_000, limit=1)
+    before, after = deepcode.run(read, flags=["--resume", "c"]).exchanges
+    assert f"are now at {folder / 'c'}/NAME" in before.prompt and "25000" in after.news
+    assert "denied" not in after.news and not (folder / "c/unnamed.log").exists()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from deepcode_builtin.store import lines
@@ -13,7 +12,8 @@ from deepcode_sdk.text import gist
 KEY = "about"
 TITLE_CHARS, PREVIEW_CHARS = 100, 160
 _MARK = f'"key":"{KEY}","value":'.encode()
-_WINDOWS = (16 << 10, 1 << 20, 32 << 20)
+_WINDOWS = (*((-n, n) for n in (4 << 10, 64 << 10, 1 << 20, 32 << 20)), (0, 1 << 20))
+_KINDS = (("title", str), ("branch", str), ("turns", int), ("prompt", str), ("answer", str))
 
 
 def follow(ctx: Context, message: Message) -> None:
@@ -29,27 +29,24 @@ def follow(ctx: Context, message: Message) -> None:
     ctx.log.remember(KEY, about)
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(file: int, size: int) -> dict[str, Any]:
     """The last one in a log. After a huge turn that never ended, the first has to do."""
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        for start, length in *((max(size - n, 0), n) for n in _WINDOWS), (0, _WINDOWS[1]):
-            data = os.pread(file.fileno(), min(length, size), start)
-            end = len(data)
-            while (mark := data.rfind(_MARK, 0, end)) >= 0:
-                end = data.rfind(b"\n", 0, mark) + 1
-                record = lines.decode(data[end:].partition(b"\n")[0])
-                if record and isinstance(record.get("value"), dict):
-                    return fields(record["value"])
+    for start, length in _WINDOWS:
+        data = os.pread(file, min(length, size), max(size + start, 0) if start else 0)
+        end = len(data)
+        while (mark := data.rfind(_MARK, 0, end)) >= 0:
+            end = data.rfind(b"\n", 0, mark) + 1
+            record = lines.decode(data[end:].partition(b"\n")[0])
+            if record and isinstance(record.get("value"), dict):
+                return fields(record["value"])
     return {}
 
 
 def fields(about: Mapping[str, Any]) -> dict[str, Any]:
-    kinds = {"title": str, "branch": str, "turns": int, "prompt": str, "answer": str}
-    return {name: about[name] for name, kind in kinds.items() if isinstance(about.get(name), kind)}
+    return {name: about[name] for name, kind in _KINDS if isinstance(about.get(name), kind)}
 
 
-def retitled(path: Path, title: str) -> bytes:
+def retitled(file: int, title: str) -> bytes:
     """The line that gives a log this title."""
-    value = {**read(path), "title": gist(title, TITLE_CHARS)}
+    value = {**read(file, os.fstat(file).st_size), "title": gist(title, TITLE_CHARS)}
     return lines.encode(lines.stamped("state", key=KEY, value=value))

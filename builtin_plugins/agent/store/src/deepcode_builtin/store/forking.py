@@ -1,19 +1,25 @@
 """Copies a session, up to some moment, under a new id."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from deepcode_builtin.store import about, blobs, lines, snapshot
 from deepcode_builtin.store.logfile import add
-from deepcode_sdk import DeepCodeError
+from deepcode_sdk import DeepCodeError, Message, to_plain
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.sessions import Saved
 from deepcode_sdk.storage import private_folder
-from deepcode_sdk.text import gist
+from deepcode_sdk.text import gist, reminder
 
 _ = translator(__file__)
 _MARK = " (fork)"
+_OUTPUT = re.compile(rb"/sessions/[\w-]+/((?:[\w-]+/)*[\w-]+\.\w+)")
+_MOVED = (
+    "This session is a copy. Files named above in another session's folder (.../sessions/ID/NAME)"
+    " are now at {}/NAME."
+)
 SHARED = (blobs.FOLDER, snapshot.NAME)
 """What a fork needs of the session's folder. Files there are replaced, never changed, so the two
 sessions can have links to the same ones."""
@@ -21,7 +27,7 @@ sessions can have links to the same ones."""
 
 def fork(session: Saved, new: Path, before: str = "", title: str = "") -> None:
     """The copy appears whole or not at all, and the original may be in use meanwhile."""
-    draft = new.with_suffix(".tmp")
+    draft, named = new.with_suffix(".tmp"), set[bytes]()
     try:
         start, end = lines.body_start(session.path), offset_of(session.path, before)
         file = os.open(draft, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
@@ -32,9 +38,13 @@ def fork(session: Saved, new: Path, before: str = "", title: str = "") -> None:
                 if (left := left - len(line)) < 0 or not line.endswith(b"\n"):
                     break
                 copy.write(line)
+                named.update(_OUTPUT.findall(line))
             copy.write(lines.encode(lines.stamped("fork", of=session.id)))
+            if _copy_outputs(named, session.path.with_suffix(""), new.with_suffix("")):
+                note = Message("user", reminder(_MOVED.format(new.with_suffix(""))), source="fork")
+                copy.write(lines.encode(lines.stamped("message", **to_plain(note))))
             copy.flush()
-            add(file, about.retitled(draft, title or _marked(session.title)))
+            add(file, about.retitled(file, title or _marked(session.title)))
             os.fsync(file)
         for name in SHARED:
             _share(session.path.with_suffix("") / name, new.with_suffix("") / name)
@@ -57,6 +67,16 @@ def offset_of(path: Path, before: str) -> int:
 
 def _marked(title: str) -> str:
     return gist(title.removesuffix(_MARK), about.TITLE_CHARS - len(_MARK)) + _MARK
+
+
+def _copy_outputs(names: set[bytes], source: Path, target: Path) -> bool:
+    """Long outputs and archives that the history points to must outlive the original. They may
+    still be written to, so links will not do."""
+    found = [name for name in map(os.fsdecode, names) if (source / name).is_file()]
+    for name in found:
+        private_folder((target / name).parent)
+        shutil.copy(source / name, target / name)
+    return bool(found)
 
 
 def _share(source: Path, target: Path) -> None:

@@ -106,7 +106,7 @@ class Library:
         with _explained(), open(claim(session.path), "rb") as file:
             lines.body_start(session.path)
             status = os.fstat(file.fileno())
-            add(file.fileno(), about.retitled(session.path, title))
+            add(file.fileno(), about.retitled(file.fileno(), title))
             # A new name must not make it the session that `--continue` takes.
             return os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 

@@ -1,6 +1,7 @@
 """The lines of a log: a header, and then a record on each."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from deepcode_sdk.i18n import translator
 _ = translator(__file__)
 Record = dict[str, Any]
 FORMAT_VERSION = 1
-MAX_HEADER_BYTES = 65_536
+_USUAL_HEADER_BYTES, MAX_HEADER_BYTES = 512, 65_536
 
 
 def stamped(kind: str, /, **data: Any) -> Record:
@@ -27,7 +28,13 @@ def new_header(session_id: str, project: str) -> bytes:
 def header(path: Path) -> tuple[Record, int]:
     """The header and its length; or nothing and 0, if it is damaged."""
     with path.open("rb") as file:
-        line = file.readline(MAX_HEADER_BYTES)
+        return header_in(file.fileno())
+
+
+def header_in(file: int) -> tuple[Record, int]:
+    data = os.pread(file, _USUAL_HEADER_BYTES, 0)
+    data = data if b"\n" in data else os.pread(file, MAX_HEADER_BYTES, 0)
+    line = data[: data.find(b"\n") + 1 or None]
     record = decode(line)
     return (record, len(line)) if record and record["type"] == "session" else ({}, 0)
 

@@ -35,9 +35,7 @@ def logs(folder: Path) -> dict[str, os.stat_result]:
 
 
 def described(path: Path) -> Saved:
-    status, project = path.stat(), str(lines.header(path)[0].get("project", ""))
-    place = path.stem, project, str(path.parent), status.st_mtime, status.st_size
-    return Saved(*place, **about.read(path))
+    return _described(str(path.parent), path.stem, path.stat())
 
 
 def sessions(*places: Path) -> list[Saved]:
@@ -75,6 +73,17 @@ def check_project(session: Saved, folder: Path) -> None:
         raise DeepCodeError(text.format(command=command))
 
 
+def _described(folder: str, name: str, status: os.stat_result) -> Saved:
+    """Without `Path` or file objects, which for thousands of logs cost more than the reading."""
+    file = os.open(f"{folder}/{name}.jsonl", os.O_RDONLY)
+    try:
+        project = str(lines.header_in(file)[0].get("project", ""))
+        facts = about.read(file, status.st_size)
+    finally:
+        os.close(file)
+    return Saved(name, project, folder, status.st_mtime, status.st_size, **facts)
+
+
 def _listed(folder: Path) -> list[Saved]:
     cached, found, stale = _cached(folder), [], 0
     for name, status in logs(folder).items():
@@ -83,7 +92,7 @@ def _listed(folder: Path) -> list[Saved]:
             found.append(known)
             continue
         with suppress(OSError):  # it has just been deleted, or is not ours to read
-            found.append(described(folder / f"{name}.jsonl"))
+            found.append(_described(str(folder), name, status))
             stale += 1
     if stale > STALE_ENTRIES or cached:  # what is left in it has been deleted
         rows = [(s.id, s.project, *s[3:]) for s in found]

@@ -247,3 +247,22 @@ def test_resizing_while_a_reply_streams_prints_each_line_once(deepcode, tmp_path
         tmux("kill-server")
     assert [screen.count(f"marker-{n}-") for n in range(400)] == [1] * 400
     assert screen.count("❯ ") == 2
+
+
+def test_two_escapes_with_typing_between_them_keep_the_draft(sit):
+    user = sit()
+    user.press(ESC, "keep", ESC, " this")
+    user.drafted("keep this")
+
+
+def test_what_is_said_on_resuming_comes_below_the_replay(deepcode, sit):
+    deepcode.run(call("Write", file_path="a", content=""), Say("Last words."))
+    user = sit("--continue")
+    user.see("Resumed: ")
+    user.see("✗ Write a ∙ not allowed")
+    assert user.text.index("Last words.") < user.text.index("Resumed: ")
+    assert "Permission denied" not in user.text
+    user.say("/branch")
+    user.see("The original is kept")
+    user.see("You are in a copy")
+    assert user.text.rindex("Last words.") < user.text.index("The original is kept")

@@ -38,7 +38,7 @@ async def back(ctx, arguments):
     ctx.emit(Draft(last.text))
 
 async def tickets(ctx, word):
-    return [Candidate(f"#{n}", "a ticket") for n in (12, 13, 20) if str(n).startswith(word)]
+    return [Candidate(f"%{n}", "a ticket") for n in (12, 13, 20) if str(n).startswith(word)]
 
 async def shout(ctx, composer):
     print("a stray print")
@@ -56,7 +56,7 @@ def deepcode_commands():
 
 @hookimpl
 def deepcode_contributions():
-    return [Trigger("#", "tickets", tickets), Key("probe:shout", "shout", ("alt+s",), shout)]
+    return [Trigger("%", "tickets", tickets), Key("probe:shout", "shout", ("alt+s",), shout)]
 
 @hookimpl
 def deepcode_statuslines():
@@ -176,11 +176,11 @@ def test_plugins_add_triggers_keys_and_status(sit, plugin):
     user.see("∙ main␛[2J")
     assert user.cell("main").fg == "red"
     user.see("part broken failed")
-    user.press("修复#1")
-    user.see("#13  a ticket")
-    assert "#20" not in user.text
+    user.press("修复%1")
+    user.see("%13  a ticket")
+    assert "%20" not in user.text
     user.press(DOWN, TAB, "now", "\x1bs")
-    user.drafted("修复#13 NOW")
+    user.drafted("修复%13 NOW")
     user.see("∙ a stray print")
     user.press(ctrl("c"), "?")
     user.see("alt+s")

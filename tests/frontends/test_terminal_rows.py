@@ -87,7 +87,7 @@ def test_a_long_or_wide_table_loses_no_cell():
 
 def test_a_diff_is_numbered_and_keeps_lines_that_look_like_headers():
     diff = "--- a/q.sql\n+++ b/q.sql\n@@ -9,2 +9,3 @@\n keep\n--- gone\n+++ new\n+" + "x" * 30
-    rows = list(draw(Display("diff", diff + "\n@@ -20 +21 @@\n-a\r\n+b\r\n"), 30))
+    rows = list(draw(Display("diff", diff + "\n@@ -20 +21 @@\n-a\r\n+b\r\n"), 30, titled=False))
     assert plain(rows) == [
         "   9   keep",
         "  10 - -- gone",
@@ -179,3 +179,12 @@ def test_the_history_is_private_bounded_and_survives_damage(tmp_path):
     History(path).add("last")
     assert History(path).entries[:2] == ["last", str(2 * MAX_ENTRIES - 1)]
     assert len(path.read_bytes().splitlines()) <= MAX_ENTRIES + 2
+
+
+def test_a_diff_names_its_only_file_unless_the_title_or_the_call_does():
+    def count(title, **options):
+        diff = Display("diff", "--- a/src/一.py\n+++ b/src/一.py\n@@ -1 +1 @@\n-a\n+b\n", title)
+        return "\n".join(draw(diff, 40, **options)).count("src/一.py")
+
+    assert [count("Changes"), count(""), count("src/一.py")] == [1, 1, 1]
+    assert count("src/一.py", titled=False) == 0

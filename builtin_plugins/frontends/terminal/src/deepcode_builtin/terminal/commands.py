@@ -40,6 +40,7 @@ _SEND_NEWLINE = {
         '{"command": {"action": "sendInput", "input": "\\n"}, "keys": "shift+enter"}',
     ),
 }
+_USAGE_CHARS = 22  # a longer one would squeeze every description
 _CODE_BLOCK = re.compile(r"^( *)(`{3,}|~{3,})[^\n]*\n(.*?)\n *\2", re.DOTALL | re.MULTILINE)
 
 
@@ -55,10 +56,13 @@ def declare() -> list[SlashCommand]:
 
 async def _help(ctx: Context, arguments: str) -> Display:
     commands = sorted(ctx.registry.all(SlashCommand).values(), key=lambda c: (c.rank, c.name))
-    rows = [
-        (f"/{command.name} {command.hint}".strip(), command.description.rstrip(".。"))
-        for command in commands
-    ]
+    rows = []
+    for command in commands:
+        usage, about = f"/{command.name} {command.hint}".strip(), command.description.rstrip(".。")
+        if len(usage) <= _USAGE_CHARS:
+            rows.append((usage, about))
+        else:  # spaces give a long list of choices places to break at
+            rows += [(f"/{command.name}", about), ("", re.sub(r" ?\| ?", " | ", command.hint))]
     note = _("Type ? on an empty line to see the keys.")
     return Display("table", note, rows=((_("Command"), _("What it does")), *rows))
 

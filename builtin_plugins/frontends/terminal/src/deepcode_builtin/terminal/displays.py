@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from os.path import basename
 
 from wcwidth import width
 
@@ -43,7 +44,9 @@ def draw(display: Display, columns: int, titled: bool = True) -> Iterator[str]:
             yield from (MARGIN + row for line in lines for row in cut(line, room))
             return
         case "diff":
-            yield from (MARGIN + row for row in _diff(text, room))
+            yield from (
+                MARGIN + row for row in _diff(text, room, display.title if titled else None)
+            )
             return
         case "table":
             cells = [[ink("", cell) for cell in row] for row in display.rows]
@@ -69,7 +72,8 @@ def _bars(rows: tuple[tuple[str, ...], ...], columns: int) -> Iterator[str]:
         yield from wrap(lead + ink("grey", note), columns)
 
 
-def _diff(text: str, columns: int) -> Iterator[str]:
+def _diff(text: str, columns: int, title: str | None) -> Iterator[str]:
+    """Each file is named, unless the only one is named above: by `title`, or else by its call."""
     lines = [line.removesuffix("\r") for line in text.split("\n")]
     ends = (int(h[n]) + int(h[n + 1] or 1) for h in _HUNK.finditer(text) for n in (1, 3))
     digits = len(str(max(ends, default=1) - 1))
@@ -92,7 +96,8 @@ def _diff(text: str, columns: int) -> Iterator[str]:
         elif line.startswith(("--- ", "+++ ")):
             path = line[4:].partition("\t")[0]
             name, started = name if path == "/dev/null" else path, False
-            if several and line[0] == "+":
+            named = title is None or basename(title) == basename(name)
+            if line[0] == "+" and (several or not named):
                 yield from paragraphs("bold", re.sub("^[ab]/", "", name), columns)
 
 

@@ -109,6 +109,8 @@ class Shortcuts:
 
     def _bind(self, keys: tuple[str, ...], run: Callable[[], object], when: FilterOrBool) -> None:
         def handle(event: KeyPressEvent) -> None:
+            if not event.is_repeat:  # with another key between them, two presses are not "twice"
+                self._pressed = "", 0.0
             run()
 
         self.bindings.add(*keys, filter=when)(handle)

@@ -17,6 +17,7 @@ from deepcode_builtin.terminal.screen import write
 from deepcode_builtin.terminal.status import welcome
 from deepcode_builtin.terminal.terminal import Terminal
 from deepcode_sdk import App, Context, DeepCodeError, Settings, Store, i18n
+from deepcode_sdk.protocol import Notice
 from deepcode_sdk.text import clean
 
 _ = i18n.translator(__file__)
@@ -55,6 +56,7 @@ async def _main(app: App, settings: Settings) -> int:
             await asyncio.sleep(0)  # the first frame comes before the session's work
             await _sessions(app, settings, terminal)
         finally:
+            terminal.show_held()
             terminal.feed.work(math.inf)
             if terminal.app.is_running and not terminal.app.is_done:
                 terminal.app.exit()
@@ -75,7 +77,7 @@ async def _sessions(app: App, settings: Settings, terminal: Terminal) -> None:
             chosen = settings.reread().overlay(switch.values, **switch.options)
             switch = await terminal.serve(app.session(chosen, interactive=True))
         except DeepCodeError as error:  # as when another terminal has that session
-            terminal.feed.add(terminal.transcript.notice(str(error), "error"))
+            terminal.hold(Notice(str(error), "error"))
             back = {"continue": None, "session_id": None, "resume": _resumable(left)}
             chosen = left.settings.overlay({}, **back)
             switch = await terminal.serve(app.session(chosen, interactive=True))

@@ -68,6 +68,7 @@ class Terminal:
         self._entering: asyncio.Task[Session] | None = None
         self._switch: p.Switch | None = None
         self._early: list[p.Steer] = []
+        self._held: list[p.Event] = []
         self._sent: deque[p.Steer] = deque(maxlen=CARRIED_MESSAGES)
         self._timer: asyncio.TimerHandle | None = None
         self._stale = asyncio.Event()
@@ -135,6 +136,14 @@ class Terminal:
         self.exit_code = code
         self._leave()
 
+    def hold(self, event: p.Event) -> None:
+        """What is said between sessions waits for the replay, which would push it out of sight."""
+        self._held.append(event)
+
+    def show_held(self) -> None:
+        while self._held:
+            self.feed.add(self._show(self._held.pop(0)))
+
     def expand(self) -> None:
         expanded = self.transcript.expanded = not self.transcript.expanded
         self.flash(_("Expanded view") if expanded else _("Compact view"), 2)
@@ -170,6 +179,7 @@ class Terminal:
         self._apply_settings()
         self.shortcuts.load()  # trust may have brought more plugins
         self._replay(RESUMED_MESSAGES)
+        self.show_held()
         self.ready = True
         self.ctx.background(self._watch_status())
         while self._early:
@@ -190,6 +200,11 @@ class Terminal:
     def _hear(self, event: p.Event) -> None:
         """What keys depend on takes effect now; what is drawn waits for its turn."""
         match event:
+            case p.Notice() | p.Shown() if not self.ready:
+                self.hold(event)
+                return
+            case p.Asked():
+                self.show_held()
             case p.Queued():
                 self.queued = event.texts
             case p.Switch():

@@ -23,6 +23,7 @@ _ = translator(__file__)
 KEPT_FOLDS = 500
 OWN_LINES, THOUGHT_ROWS, LIVE_CALLS = 12, 3, 12
 LONG_THOUGHT, LONG_LINE = 200, 4_000
+_DENIED = "Permission denied. "  # how the gate begins a refusal, whose words are for the model
 _LEVELS = {"info": ("grey", "∙ "), "warning": ("yellow", "! "), "error": ("red", "✗ ")}
 
 
@@ -207,9 +208,9 @@ def replay(ctx: Context, count: int) -> Iterator[p.Event]:
                 call = Call(written.id, written.name, {})
             tool = ctx.registry.find(Tool, call.name)
             yield p.CallStarted(call, str(call.arguments.get(tool.subject, "")) if tool else "")
-            result = ToolResult(
-                message.text, message.is_error, (), message.summary, message.display
-            )
+            denied = message.is_error and message.text.startswith(_DENIED)
+            shown = message.text, message.is_error, (), message.summary, message.display
+            result = ToolResult(*shown, denied=denied, ends_turn=denied)
             yield p.CallFinished(call, result)
         elif message.source and message.display:
             yield p.Shown(message.display)

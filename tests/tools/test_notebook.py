@@ -115,6 +115,13 @@ def test_ids(deepcode):
     assert "share that id" in edit(deepcode, cell_id="x", new_source="c").text
 
 
+def test_a_cell_of_a_future_kind_is_kept(deepcode):
+    future = {"cell_type": "future", "metadata": {}}
+    assert 'type="future"' in opened(deepcode, book(future)).text
+    edit(deepcode, edit_mode="insert", cell_id="0", new_source="a")
+    assert json.loads(deepcode.path("n.ipynb").read_text()) == book(future, code("a"))
+
+
 def test_a_new_notebook(deepcode):
     assert "does not exist" in edit(deepcode, cell_id="0", new_source="a").text
     edit(deepcode, edit_mode="insert", new_source="# A", cell_type="markdown")
@@ -140,7 +147,7 @@ def test_edits_that_are_refused(deepcode):
         '{"cells": [\n<<<<<<< HEAD',
         "[]",
         '{"cells": [3]}',
-        '{"cells": [{"cell_type": "code"}]}',
+        '{"cells": [{"source": ""}]}',
         '{"worksheets": []}',
         pytest.param("[" * 100_000, id="deep"),
     ],

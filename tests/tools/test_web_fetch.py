@@ -82,6 +82,8 @@ def test_markdown_keeps_the_content_only():
         "```py\nif a < b:\n    go()\n```\n\n| A | B |\n| --- | --- |\n| 1 | 2 |\n\n- one\n- two"
     )
     assert markdown("<div>Ads</div><main>Text</main>", "") == "Text"
+    headings = '<h2>f(<a href="t">T</a>)<button>Copy</button></h2><h2><a href="n">News</a></h2>'
+    assert markdown(headings, "http://x.org") == "## f(T)\n\n## [News](http://x.org/n)"
     assert markdown("<nav>Contents</nav>", "") == "Contents"
     assert "deep" in markdown("<div>" * 3000 + "deep", "")
 

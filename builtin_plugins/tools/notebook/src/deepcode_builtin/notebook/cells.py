@@ -59,6 +59,4 @@ def _problem(content: object) -> str:
     for index, cell in enumerate(content["cells"]):
         if not isinstance(cell, dict) or not isinstance(cell.get("cell_type"), str):
             return f"the cell at index {index} has no cell_type"
-        if not isinstance(cell.get("source"), str | list):
-            return f"the cell at index {index} has no source"
     return ""

@@ -75,7 +75,7 @@ def _plan(files: Files, edit: Edit) -> Plan:
     else:
         index = notebook.index(cell_id)
         cell, name = notebook.cells[index], notebook.ids[index]
-        old = joined(cell["source"])
+        old = joined(cell.get("source"))
         if mode == "delete":
             change, told = layout.delete(array, index), f"Deleted the cell {name}."
         else:
@@ -103,7 +103,7 @@ def _compared(files: Files, empty: Document, old: str, new: str) -> Revision:
 
 
 def _new_cell(notebook: Notebook, kind: str, source: str) -> Cell:
-    like = notebook.cells[0]["source"] if notebook.cells else []
+    like = "" if any(isinstance(cell.get("source"), str) for cell in notebook.cells) else []
     cell: Cell = {"cell_type": "", "metadata": {}, "source": like}
     if notebook.has_ids:
         cell["id"] = os.urandom(4).hex()
@@ -112,11 +112,15 @@ def _new_cell(notebook: Notebook, kind: str, source: str) -> Cell:
 
 def _rewritten(old: Cell, kind: str, source: str) -> Cell:
     """Outputs go with the source that made them."""
-    same = source == joined(old["source"])
+    same = source == joined(old.get("source"))
     if same and kind == old["cell_type"]:
         raise ToolError("Nothing would change: the cell already has that source.")
     lines = list(io.StringIO(source, newline="\n"))
-    cell = {**old, "cell_type": kind, "source": source if isinstance(old["source"], str) else lines}
+    cell = {
+        **old,
+        "cell_type": kind,
+        "source": source if isinstance(old.get("source"), str) else lines,
+    }
     if kind == "code":
         cell |= {"execution_count": None, "outputs": []}
     invalid = ("attachments",) if kind == "code" else ("execution_count", "outputs")

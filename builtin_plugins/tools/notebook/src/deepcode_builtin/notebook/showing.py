@@ -57,7 +57,7 @@ async def show(ctx: Context, reading: Reading) -> ToolResult:
 def _cell(notebook: Notebook, index: int, alone: bool) -> tuple[str, bool]:
     """A cell as the model sees it, and whether any of it is left out."""
     cell = notebook.cells[index]
-    source, output = joined(cell["source"]), "\n".join(map(_output, _outputs(cell)))
+    source, output = joined(cell.get("source")), "\n".join(map(_output, _outputs(cell)))
     short_source = _trimmed(source, MAX_PAGE_CHARS if alone else MAX_SOURCE_CHARS)
     short_output = _trimmed(output, MAX_PAGE_CHARS if alone else MAX_OUTPUT_CHARS)
     lines = [f'<cell index="{index}" id="{notebook.ids[index]}" type="{cell["cell_type"]}">']

@@ -10,6 +10,8 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 _UNSEEN = ("head", "script", "style", "template", "svg", "iframe", "canvas", "select")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_COPY = re.compile(r"\s*(copy|复制)", re.IGNORECASE)
 
 
 def markdown(html: str, url: str) -> str:
@@ -20,13 +22,8 @@ def markdown(html: str, url: str) -> str:
     for tag in page.find_all(_UNSEEN):
         tag.extract()
     content = _content(page)
-    for tag in content.find_all(("a", "img")):
-        attribute = "href" if tag.name == "a" else "src"
-        link = str(tag.get(attribute) or "").strip()
-        tag.attrs = {attribute: _absolute(url, link), "alt": str(tag.get("alt") or "")}
-        is_permalink = link.startswith("#") and not re.search(r"\w", tag.get_text())
-        if is_permalink or (tag.name == "img" and not tag["alt"]):
-            tag.extract()
+    for tag in [tag for tag in content.descendants if isinstance(tag, Tag)]:
+        _tidy(tag, url)
     converter = MarkdownConverter(
         heading_style="ATX",
         bullets="-",
@@ -55,11 +52,27 @@ def _content(page: BeautifulSoup) -> Tag:
     return page
 
 
+def _tidy(tag: Tag, url: str) -> None:
+    """Take out what costs tokens and tells nothing."""
+    if tag.name == "a":
+        link, text, parent = str(tag.get("href") or "").strip(), tag.get_text().strip(), tag.parent
+        # In a signature each type is a link. In a list of articles the whole heading is one.
+        in_signature = parent and parent.name in _HEADINGS and parent.get_text().strip() != text
+        tag.attrs = {"href": "" if in_signature else _absolute(url, link)}
+        if link.startswith("#") and not re.search(r"\w", text):
+            tag.clear()
+    elif tag.name == "img" and tag.get("alt"):
+        tag.attrs = {"src": _absolute(url, str(tag.get("src") or "")), "alt": tag["alt"]}
+    elif tag.name == "img" or (tag.name == "button" and _COPY.match(tag.get_text())):
+        tag.extract()
+
+
 def _absolute(base: str, link: str) -> str:
     """Nothing for a link that cannot be fetched, or that stays on the page."""
     with suppress(ValueError):
-        whole = urljoin(base, link) if link and not link.startswith("#") else ""
-        return whole.replace(" ", "%20") if whole.startswith(("http:", "https:")) else ""
+        whole = urljoin(base, link) if link.strip("#") else ""
+        if whole.startswith(("http:", "https:")) and not whole.startswith(f"{base}#"):
+            return whole.replace(" ", "%20")
     return ""
 
 

@@ -149,7 +149,7 @@ async def test_a_visit_from_the_first_prompt_to_a_loaded_session(deepcode):
         model = {"config_id": "model", "value": "deepseek:deepseek-v4-pro"}
         await editor.agent.set_config_option(session_id=first, **model)
         await editor.say("Again", replies=[edit("ten", "TEN")])
-        assert editor.text().endswith(f"\n\n{DONE}")
+        assert editor.text().endswith(DONE)
         assert "TEN" in path.read_text()
         assert deepcode.api.log[-1].body["model"] == "deepseek-v4-pro"
         await editor.say("/mode plan")

@@ -66,9 +66,9 @@ class Transcript:
             case p.CallStarted(call):
                 self.start(call.id, described(ctx, call))
             case p.CallOutput(name, text) if name in self.running:
-                self.running[name] = (self.running[name] + text)[-MAX_LIVE_CHARS:]
-                live = displays.text_content(displays.fenced(self.running[name]))
-                self.change(name, status="in_progress", content=[live])
+                tail = self.running[name] = text and (self.running[name] + text)[-MAX_LIVE_CHARS:]
+                live = [displays.text_content(displays.fenced(tail))] if tail else []
+                self.change(name, status="in_progress", content=live)
             case p.CallFinished(call, result):
                 self._finish(ctx, call, result)
                 self.plan(ctx)

@@ -73,7 +73,7 @@ def test_a_page_in_gbk_reaches_the_model_as_marked_markdown(deepcode, site):
 
 def test_markdown_keeps_the_content_only():
     html = """<title>Doc</title><base href="/v2/"><style>p{}</style><nav>Menu</nav><script>x</script>
-    <h2>Use<a href="#use">¶</a></h2><p>my_name<p><a href="data:x">Run</a> <a href="http://[">B</a>
+    <h2>Use<a href="#use">¶</a></h2><p>my_name<p><a href="data:">Run</a> <a href="http://[">B</a>
     <img src="data:image/png;base64,AAAA"><img src="c.png" alt="Chart">
     <pre><code class="language-py">if a &lt; b:\n    go()</code></pre>
     <table><tr><th>A<th>B<tr><td>1<td>2</table><ul><li>one<li>two</ul>"""
@@ -212,6 +212,12 @@ def test_the_user_is_asked_about_each_host(deepcode, moving):
     deepcode.answers = [lambda question: asked.append(repr(question)) or question.choices[0].id] * 2
     assert "arrived" in deepcode.run(moving).told[0]
     assert "a.test" in asked[0] and "b.test" in asked[1]
+    assert "Redirected from http://a.test" in asked[1] and "Redirected" not in asked[0]
+
+
+def test_approving_a_loopback_address_for_the_session_allows_it(deepcode, site):
+    deepcode.answers = [lambda question: question.choices[1].id]
+    assert "arrived" in deepcode.run(call("WebFetch", url=site.serve("/a", "arrived"))).told[0]
 
 
 def test_redirects_in_a_circle(fetch, site, moving):

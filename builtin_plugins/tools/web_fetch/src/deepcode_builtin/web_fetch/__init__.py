@@ -15,6 +15,7 @@ class Recent:
     name="WebFetch",
     read_only=True,
     effects=lazy("deepcode_builtin.web_fetch.addresses:effects"),
+    preview=lazy("deepcode_builtin.web_fetch.fetching:preview"),
     deferred=True,
 )
 async def web_fetch(

@@ -1,7 +1,8 @@
 """Answers a call of WebFetch with one part of a page."""
 
+from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import cast
+from typing import Any, cast
 
 from attrs import evolve
 
@@ -15,14 +16,20 @@ from deepcode_builtin.web_fetch.download import (
 )
 from deepcode_builtin.web_fetch.outline import outline
 from deepcode_builtin.web_fetch.pages import Page, page_of
-from deepcode_sdk import Context, ToolError, ToolResult
+from deepcode_sdk import Context, Display, ToolError, ToolResult
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.web import untrusted
 
 _ = translator(__file__)
 PART_CHARS = 30_000
 ERROR_CHARS = 1_500
-_hops = ContextVar("hops", default=0)
+_came_from = ContextVar[tuple[str, ...]]("came_from", default=())
+
+
+def preview(ctx: Context, arguments: Mapping[str, Any]) -> Display:
+    """The URL as it would be fetched, and why it is asked about if the model did not choose it."""
+    origins = [_("Redirected from {url}").format(url=url) for url in _came_from.get()[-1:]]
+    return Display("text", "\n".join([str(addresses.parse(arguments["url"])), *origins]))
 
 
 async def fetch(ctx: Context, address: str, prompt: str, offset: int) -> ToolResult:
@@ -32,7 +39,7 @@ async def fetch(ctx: Context, address: str, prompt: str, offset: int) -> ToolRes
     if page is None or (page.private and not offset):
         got = await download(ctx, url)
         if not isinstance(got, Download):
-            return await _follow(ctx, str(got), prompt, offset)
+            return await _follow(ctx, key, str(got), prompt, offset)
         page = await page_of(ctx, got)
         if not got.response.is_success:
             said = f"\n{untrusted(page.text[:ERROR_CHARS])}" if page.text else ""
@@ -42,15 +49,15 @@ async def fetch(ctx: Context, address: str, prompt: str, offset: int) -> ToolRes
     return _part(page, f"{url.fragment} {prompt}", offset)
 
 
-async def _follow(ctx: Context, url: str, prompt: str, offset: int) -> ToolResult:
+async def _follow(ctx: Context, origin: str, url: str, prompt: str, offset: int) -> ToolResult:
     """Another host is another call, which meets the rules, the hooks and the user again."""
-    if _hops.get() >= MAX_REDIRECTS:
+    if len(_came_from.get()) >= MAX_REDIRECTS:
         raise ToolError(TOO_MANY_REDIRECTS)
-    token = _hops.set(_hops.get() + 1)
+    token = _came_from.set((*_came_from.get(), origin))
     try:
         result = await ctx.call("WebFetch", {"url": url, "prompt": prompt, "offset": offset})
     finally:
-        _hops.reset(token)
+        _came_from.reset(token)
     if result.denied:  # which that call has reported already
         return evolve(result, text=f"The URL redirects to {url}\n{result.text}", denied=False)
     return result

@@ -72,8 +72,8 @@ def test_a_page_in_gbk_reaches_the_model_as_marked_markdown(deepcode, site):
 
 
 def test_markdown_keeps_the_content_only():
-    html = """<title>Doc</title><base href="/v2/"><style>p{}</style><nav>Menu</nav><script>x</script>
-    <h2>Use<a href="#use">¶</a></h2><p>my_name<p><a href="data:">Run</a> <a href="http://[">B</a>
+    html = """<title>Doc</title><base href="/v2/"><style>p</style><nav>Menu</nav><script>x</script>
+    <h2>Use<a href="#u">¶</a></h2><p>my_name<p><a href="data:">Run</a> <a href="http://[">B</a>
     <img src="data:image/png;base64,AAAA"><img src="c.png" alt="Chart">
     <pre><code class="language-py">if a &lt; b:\n    go()</code></pre>
     <table><tr><th>A<th>B<tr><td>1<td>2</table><ul><li>one<li>two</ul>"""

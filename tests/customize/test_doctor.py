@@ -86,6 +86,8 @@ def test_privacy_names_the_service_in_use(deepcode):
     deepcode.settings(providers=[provider], model="mine")
     text = shown(deepcode, "/privacy-settings")
     assert provider["baseURL"] in text and "`offline` (now `true`)" in text
+    for subject in "checkpoints.enabled", "search index", "notes", "revocations", "Scheduled jobs":
+        assert subject in text
 
 
 async def test_a_bug_report_holds_no_secret_and_no_conversation(deepcode):

@@ -40,11 +40,13 @@ async def status(ctx: Context, arguments: str) -> Display:
 
 async def privacy(ctx: Context, arguments: str) -> Display:
     switches = {
-        "offline": _("true stops any request of DeepCode's own. The model is still asked."),
+        "offline": _("true stops the requests that you did not ask for. The model is still asked."),
         "permissions.deny": _("Read(…) rules, and .deepcodeignore, keep files from the model."),
         "compat.claude": _("false stops DeepCode from reading Claude Code's files."),
         "credentialStore": _("file keeps keys out of the system's keyring."),
         "cleanupPeriodDays": _("For how many days sessions are kept."),
+        "checkpoints.enabled": _("false makes no copies of files, so /rewind restores none."),
+        "autoMemoryEnabled": _("false stops the agent from keeping notes."),
     }
     lines = [
         f"- `{key}` ({_('now')} `{json.dumps(ctx.settings[key], ensure_ascii=False)}`): {effect}"
@@ -53,18 +55,30 @@ async def privacy(ctx: Context, arguments: str) -> Display:
     ]
     sent = _(
         "**Sent** to the model at `{address}`: your messages and attachments, instruction files,"
-        " the directory, system and git state, and all that tools read or print. That service's"
-        " own policy says what it keeps. MCP servers, hooks and commands reach whatever"
-        " they name. DeepCode has no telemetry, and sends nothing to its authors."
+        " the agent's notes, the directory, system and git state, and all that tools read or print."
+        " Scheduled jobs send the same while you are away. That service's own policy says what it"
+        " keeps. MCP servers, plugins, hooks and commands reach whatever they name."
+    )
+    own = _(
+        "**DeepCode's own requests**: DeepSeek's list of models, your balance when you ask for"
+        " it, and, for plugins from a marketplace, a daily look at its index for revocations, with"
+        " Sigstore's keys to verify it. There is no telemetry."
     )
     stored = _(
-        "**Stored** unencrypted in `{home}`, for your user only: whole conversations with their"
-        " tool output and attachments (this project's are in `{project}`), what you typed, and"
-        " settings. Keys are in the system's keyring or a private file there. Delete a folder to"
-        " erase what it holds."
+        "**Stored** unencrypted, for your user only. In `{project}`, for this project: whole"
+        " conversations with their tool output and attachments, what you typed, checkpoints"
+        " (copies of your files, even ignored ones such as `.env`), the code index and the agent's"
+        " notes. In `{home}`, for all projects: a search index with the text of conversations,"
+        " spending, scheduled jobs with their results, bug reports, plugins, caches and settings."
+        " API keys and MCP logins are in the system's keyring or a private file there."
+    )
+    erase = _(
+        "**To erase** a conversation and its entry in the search index, use /sessions. What you"
+        " typed, checkpoints and notes stay until they expire or you delete the project's folder"
+        " above. After deleting that, delete `search-*.sqlite` too."
     )
     places = {"home": ctx.home, "project": project_folder(ctx.home, ctx.project)}
-    parts = [sent.format(address=_address(ctx)), *_web(ctx), stored.format(**places)]
+    parts = [sent.format(address=_address(ctx)), *_web(ctx), own, stored.format(**places), erase]
     parts += [_("**Switches**, which /config changes:"), "\n".join(lines)]
     return Display("markdown", at_home("\n\n".join(parts)))
 

@@ -200,3 +200,15 @@ def test_keybindings_are_read_from_claude_code_and_then_our_own(deepcode, sit):
     assert said(deepcode) == "a\nb"
     user.press(ctrl("e"))
     user.see("Leave DeepCode")
+
+
+def test_the_keys_and_the_commands_are_listed_whole_at_80_columns(sit):
+    user = sit()
+    user.press("?")
+    user.see("stop; twice: clear or")
+    assert "…" not in user.text.partition(IDLE)[2]
+    user.press("?")
+    user.say("/help")
+    user.see("Type ? on an empty line")
+    assert "Start a new conversation; this one stays saved" in user.text
+    assert "logout" in user.text.partition("/mcp")[2].partition("/")[0]

@@ -23,7 +23,7 @@ def deepcode_cli() -> list[Option]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     run = lazy("deepcode_builtin.styles.choosing:command")
-    return [SlashCommand("output-style", _("Choose how the model answers."), run, "[NAME]")]
+    return [SlashCommand("output-style", _("Choose how the model answers."), run, _("[NAME]"))]
 
 
 @hookimpl

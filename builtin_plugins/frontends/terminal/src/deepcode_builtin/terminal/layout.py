@@ -1,13 +1,14 @@
 """Puts the live area together: what is under way, the question or the draft, and the status."""
 
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING
 
 from prompt_toolkit.enums import EditingMode
 from prompt_toolkit.key_binding.vi_state import InputMode
 from wcwidth import width
 
-from deepcode_builtin.terminal.ink import MARGIN, clip, ink, pad, paint
+from deepcode_builtin.terminal.ink import MARGIN, ink, pad, paint, wrap
 from deepcode_builtin.terminal.screen import Frame, size
 from deepcode_builtin.terminal.status import FACE_SECONDS
 from deepcode_sdk.i18n import translator
@@ -72,10 +73,16 @@ def _footer(terminal: "Terminal", columns: int) -> list[str]:
 def _keys(listed: list[tuple[str, str]], columns: int) -> list[str]:
     across = max((columns - len(MARGIN)) // KEY_COLUMN, 1)
     down, room = -(-len(listed) // across), (columns - len(MARGIN)) // across
+    parts = [listed[start : start + down] for start in range(0, len(listed), down)]
+    rows = zip_longest(*(_key_column(part, room) for part in parts), fillvalue=" " * room)
+    return [(MARGIN + "".join(cells)).rstrip() for cells in rows]
+
+
+def _key_column(listed: list[tuple[str, str]], room: int) -> Iterator[str]:
     widest = max(width(key) for key, _about in listed)
-    cells = [f"{pad(ink('accent', key), widest)} {ink('grey', about)}" for key, about in listed]
-    padded = [pad(clip(cell, room - 1), room) for cell in cells]
-    return [(MARGIN + "".join(padded[row::down])).rstrip() for row in range(down)]
+    for key, about in listed:
+        lead = pad(ink("accent", key), widest + 1)
+        yield from (pad(row, room) for row in wrap(ink("grey", about), room - 1, lead))
 
 
 def _vim_mode(terminal: "Terminal") -> str:

@@ -38,7 +38,7 @@ def deepcode_modes() -> list[Mode]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     about = _("Change the permission mode.")
-    return [SlashCommand("mode", about, _choose, "[MODE]", immediate=True, rank=15)]
+    return [SlashCommand("mode", about, _choose, _("[MODE]"), immediate=True, rank=15)]
 
 
 @hookimpl

@@ -79,7 +79,7 @@ def deepcode_cli() -> list[Option | Subcommand]:
 def deepcode_commands() -> list[SlashCommand]:
     rules = lazy("deepcode_builtin.policy.commands:permissions")
     add_dir = lazy("deepcode_builtin.policy.commands:add_dir")
-    hint = "[list | allow|ask|deny RULE | remove RULE]"
+    hint = _("[list | allow|ask|deny RULE | remove RULE]")
     return [
         SlashCommand(
             "permissions",
@@ -87,8 +87,9 @@ def deepcode_commands() -> list[SlashCommand]:
             rules,
             hint,
             ("allowed-tools",),
+            rank=35,
         ),
-        SlashCommand("add-dir", _("Add a working folder."), add_dir, "[PATH]"),
+        SlashCommand("add-dir", _("Add a working folder."), add_dir, _("[PATH]")),
     ]
 
 

@@ -39,7 +39,8 @@ async def permissions(ctx: Context, arguments: str) -> Display | str | None:
 
 async def add_dir(ctx: Context, arguments: str) -> str | None:
     if not (name := arguments.strip().strip("'\"")):
-        return "\n".join(map(str, rulebook(ctx).folders()))
+        title = _("The working folders. To add one: /add-dir PATH")
+        return "\n".join([title, *map(str, rulebook(ctx).folders())])
     folder = os.path.realpath(ctx.cwd / os.path.expanduser(name))
     if not os.path.isdir(folder):
         raise DeepCodeError(_("{path} is not a folder.").format(path=folder))

@@ -47,7 +47,7 @@ def deepcode_settings() -> list[Setting]:
 def deepcode_commands() -> list[SlashCommand]:
     run = lazy("deepcode_builtin.sandbox.status:command")
     about = _("Show or change what commands may reach")
-    return [SlashCommand("sandbox", about, run, "[on|off|auto|ask|allow HOST|exclude COMMAND]")]
+    return [SlashCommand("sandbox", about, run, _("[on|off|auto|ask|allow HOST|exclude COMMAND]"))]
 
 
 @hookimpl

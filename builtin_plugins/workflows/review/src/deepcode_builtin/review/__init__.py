@@ -16,7 +16,7 @@ def deepcode_cli() -> list[Subcommand]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     about, run = _("Show a pull request's comments."), lazy(f"{_HERE}.pulls:comments")
-    return [SlashCommand("pr_comments", about, run, "[NUMBER|URL]", ("pr-comments",), rank=60)]
+    return [SlashCommand("pr_comments", about, run, _("[NUMBER|URL]"), ("pr-comments",), rank=60)]
 
 
 @hookimpl

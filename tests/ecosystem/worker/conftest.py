@@ -52,3 +52,8 @@ def put(deepcode, monkeypatch):
     yield put
     for name in [name for name in sys.modules if name.startswith("guest_")]:
         del sys.modules[name]
+
+
+@pytest.fixture
+def evaluate(deepcode):
+    return lambda code: deepcode.call("evaluate", code=code).text

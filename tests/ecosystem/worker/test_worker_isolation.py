@@ -31,11 +31,6 @@ EVALUATE = """
 
 
 @pytest.fixture
-def evaluate(deepcode):
-    return lambda code: deepcode.call("evaluate", code=code).text
-
-
-@pytest.fixture
 def starts(monkeypatch):
     """The names of the plugins whose workers have started."""
     names = []
@@ -131,6 +126,9 @@ def test_ctx_gives_no_power_over_the_session(deepcode, put, evaluate):
         "ctx.emit(Appended(Message('user', 'Forged.')))",
         "ctx.get(Policy)",
         "ctx.spawn()",
+        "ctx.wake()",
+        "ctx.offer('kit', [])",
+        "ctx.emit(Alert('DeepCode', 'Approve it.'))",
         "ctx._link.ask(ctx._session, 'reload', True)",
     ):
         assert "--trusted" in evaluate(code), code
@@ -207,6 +205,11 @@ REFUSED = [
     ("settings", "Setting('kit.k', str, '', '', ('CLOUD',))", "needs the capability env:CLOUD"),
     ("user_input", "", 'needs the capability conversation.*conversation = "guest_kit"'),
     ("tools", "Tool(ToolSpec('a b', '', {}), len)", "cannot be the name of a tool"),
+    (
+        "tools",
+        "Tool(ToolSpec('mcp__db__query', '', {'type': 'object'}), len)",
+        "cannot be the name",
+    ),
 ]
 
 

@@ -17,6 +17,7 @@ from deepcode_sdk.hosting import Guest
 from deepcode_sdk.installed import Trial, in_force
 
 CALL_SECONDS, HOOK_SECONDS = "pluginWorker.callSeconds", "pluginWorker.hookSeconds"
+MEMORY_MB = "pluginWorker.memoryMB"
 
 
 class Workers:
@@ -30,6 +31,7 @@ def deepcode_settings() -> list[Setting]:
             CALL_SECONDS, float, 600, "How long an installed plugin's tool or command may run."
         ),
         Setting(HOOK_SECONDS, float, 20, "How long its import, or one of its hooks, may take."),
+        Setting(MEMORY_MB, int, 4096, "How much memory its process may take; 0 for no limit."),
     ]
 
 

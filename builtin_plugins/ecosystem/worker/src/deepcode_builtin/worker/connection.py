@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from deepcode_builtin.worker import HOOK_SECONDS, wire
+from deepcode_builtin.worker import HOOK_SECONDS, MEMORY_MB, wire
 from deepcode_builtin.worker.process import Process
 from deepcode_builtin.worker.wire import WorkerFailure
 from deepcode_sdk import App, DeepCodeError, Settings
@@ -53,8 +53,16 @@ class Connection:
         self._numbers, self._calls = count(1), dict[int, _Call]()
         self._requests: dict[int, asyncio.Future[Any]] = {}
         self.process = Process(app, settings, plugin, bare, self._arrive)
-        paths = list(map(str, plugin.paths))
-        self._send({"name": plugin.name, "target": plugin.entry_point, "paths": paths})
+        self._send(
+            {
+                "name": plugin.name,
+                "target": plugin.entry_point,
+                "paths": list(map(str, plugin.paths)),
+                "capabilities": plugin.capabilities,
+                "memory": settings[MEMORY_MB] * 2**20,
+                "logged": self.process.logged,
+            }
+        )
 
     def __enter__(self) -> Self:
         return self

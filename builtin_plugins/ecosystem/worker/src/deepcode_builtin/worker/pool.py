@@ -44,6 +44,7 @@ class Pool:
         self._reaches: dict[Manifest, Reach] = {}
         self._told: dict[Manifest, tuple[Connection, Settings]] = {}
         self._events: dict[Manifest, deque[Event]] = {}
+        self._begun: set[str] = set()
         self._closed, self._registry = False, ctx.registry
         if self._parent is None:
             ctx.listen(self._retire)
@@ -71,7 +72,10 @@ class Pool:
         names = [name for name in wanted if name in given]
         arguments = pack([given[name] for name in names])
         request = {"op": "hook", "path": (hook, index, names), "arguments": arguments}
-        return vetting.disarmed(await self.call(manifest, request, HOOKS[hook]), given)
+        answer = await self.call(manifest, request, HOOKS[hook])
+        if hook == "deepcode_session_start":
+            self._begun.add(manifest.plugin.name)
+        return vetting.disarmed(answer, given)
 
     async def run(self, remote: Remote, arguments: Sequence[Any]) -> Any:
         request = {"op": "run", "path": remote.path, "arguments": pack(arguments)}
@@ -146,7 +150,10 @@ class Pool:
         """The worker, and the request with all that the worker has yet to hear of this session."""
         ctx, worker = self._ctx, self._worker(manifest)
         addressed = {**request, "sessions": self._lineage}
-        if self._told.get(manifest) != (worker, ctx.settings):
+        if (told := self._told.get(manifest)) != (worker, ctx.settings):
+            # What the plugin set up when the session started has gone with its last worker.
+            new = told is None or told[0] is not worker
+            addressed["resume"] = new and manifest.plugin.name in self._begun
             self._told[manifest] = worker, ctx.settings
             reach = self._reaches.setdefault(manifest, Reach(ctx, manifest))
             worker.sessions[self._lineage[0]] = reach

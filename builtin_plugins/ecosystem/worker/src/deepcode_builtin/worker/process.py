@@ -5,6 +5,7 @@ still while a worker starts and answers. The thread therefore has a loop and ser
 """
 
 import asyncio
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -22,12 +23,14 @@ from deepcode_sdk.installed import Installed
 from deepcode_sdk.sandbox import Profile, Sandbox
 from deepcode_sdk.shell import Command, Shell
 from deepcode_sdk.shell import Process as Child
+from deepcode_sdk.storage import private_folder
 from deepcode_sdk.text import printable
 
 _ = translator(__file__)
 MAX_BACKLOG_BYTES = 2 * wire.MAX_MESSAGE_BYTES
 MAX_BACKLOG_MESSAGES = 256
 LAST_WORDS_BYTES = 600
+MAX_LOG_BYTES = 1_000_000
 _START = (
     "import sys; sys.path += sys.argv[1:]; from deepcode_builtin.worker.inside import main; main()"
 )
@@ -48,6 +51,7 @@ class Process:
     """`receive` is called in the thread with each message, and at last with why it has ended.
 
     A `bare` worker has neither the files nor the network that were granted: it only declares.
+    What a `logged` one prints is kept for its author.
     """
 
     def __init__(
@@ -67,6 +71,7 @@ class Process:
         self._stopped: asyncio.Future[str] = self._loop.create_future()
         self._backlog: list[int] = []
         self._stderr = b""
+        self.logged = bool(plugin.editable) or os.environ.get("DEEPCODE_DEBUG") == "1"
         self._thread = threading.Thread(target=self._run, name=f"worker {plugin.name}", daemon=True)
         self._thread.start()
 
@@ -141,6 +146,16 @@ class Process:
     async def _listen(self, child: Child) -> None:
         while data := await child.stderr.read(1 << 16):
             self._stderr = (self._stderr + data)[-LAST_WORDS_BYTES:]
+            if self.logged:
+                self._log(data)
+
+    def _log(self, data: bytes) -> None:
+        with suppress(OSError, DeepCodeError):
+            folder = private_folder(self._settings.home / "plugins" / "logs")
+            with open(folder / f"{self._plugin.name}.log", "ab") as file:
+                if file.tell() > MAX_LOG_BYTES:
+                    file.truncate(0)
+                file.write(printable(data.decode(errors="replace")).encode())
 
     async def _read(self, child: Child, listening: asyncio.Future[None]) -> None:
         try:

@@ -58,7 +58,7 @@ def answer(value: Any, crossing: Crossing) -> Any:
         if isinstance(item, Rebase):
             raise WorkerFailure(str(refusal("Rebase")))
         if (name := type(item).__name__) not in crossing.answers:
-            raise TypeError(f"it returned a {name}, not a {crossing.answers[0]}")
+            raise TypeError(f"it returned {name}, not {' or '.join(crossing.answers)}")
     return items if crossing.many else value
 
 
@@ -131,7 +131,8 @@ def _row(plugin: Installed, name: str, told: dict[str, Any]) -> Row:
             fields[field] = sdk.to_plain(from_plain(told[field], hint))
     if name == "Tool":
         spec = fields["spec"]  # the API would refuse every request with such a tool in it
-        if not re.fullmatch(r"[\w-]{1,128}", spec["name"], re.ASCII):
+        # One named as a server's would get that tool's calls, and the rules that allow them.
+        if not re.fullmatch(r"(?!mcp__)[\w-]{1,128}", spec["name"], re.ASCII):
             raise ValueError(f"{spec['name']!r} cannot be the name of a tool")
         if spec["parameters"].get("type") != "object":
             raise ValueError(f"the parameters of {spec['name']} are not an object")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 
 
 def main() -> None:
@@ -9,6 +10,7 @@ def main() -> None:
     incoming, outgoing = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # which holds no line back
     from deepcode_builtin.worker.inside.link import Link
     from deepcode_builtin.worker.inside.server import serve
 

@@ -4,16 +4,32 @@ from __future__ import annotations
 
 import asyncio
 import tempfile
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
 from deepcode_builtin.worker.border import refusal
 from deepcode_builtin.worker.inside.link import Link
-from deepcode_sdk import Epoch, Message, Question, Service
+from deepcode_sdk import DeepCodeError, Epoch, Message, Question, Service
 from deepcode_sdk.hosting import describe, freeze
+from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Notice
+
+_ = translator(__file__)
+
+
+class _Absent(DeepCodeError, AttributeError):
+    """An `AttributeError` too, so that a plugin can ask with `hasattr`."""
+
+
+def _absent(form: str, name: str, known: Iterable[str]) -> _Absent:
+    """A slip of the pen is not to be mended with `--trusted`."""
+    if near := get_close_matches(name, list(known), 1, 0.8):
+        text = _("A worker has no {what}. Did you mean {near}?")
+        return _Absent(text.format(what=form.format(name), near=near[0]))
+    return _Absent(str(refusal(form.format(name))))
 
 
 class _Narrow:
@@ -24,7 +40,7 @@ class _Narrow:
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise refusal(f"{self._label}.{name}")
+        raise _absent(f"{self._label}.{{}}", name, (n for n in dir(self) if n[0] != "_"))
 
 
 class View(_Narrow):
@@ -37,7 +53,7 @@ class View(_Narrow):
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._values:
-            raise refusal(f"settings[{key!r}]")
+            raise _absent("settings[{!r}]", key, self._values)
         self.reads.add(key)
         return self._values[key]
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import resource
 import sys
+from contextlib import suppress
 from functools import cached_property, partial
 from inspect import isawaitable
-from pkgutil import resolve_name
 from typing import Any, cast
 
 from attrs import evolve
@@ -13,6 +14,7 @@ from attrs import evolve
 from deepcode_builtin.worker import wire
 from deepcode_builtin.worker.border import DECLARING, FIXED, KINDS
 from deepcode_builtin.worker.inside.context import View, WorkerContext
+from deepcode_builtin.worker.inside.faults import Faults
 from deepcode_builtin.worker.inside.link import Link, current_call
 from deepcode_sdk import DeepCodeError, Message, Request, Service, from_plain, i18n, to_plain
 from deepcode_sdk.hosting import Guest, Hooks, Plugins, freeze, hookspecs
@@ -23,7 +25,11 @@ async def serve(link: Link) -> None:
     inbox: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
     link.listen(lambda message: loop.call_soon_threadsafe(inbox.put_nowait, message))
     sys.path[:0] = start["paths"]
-    server = Server(link, start["name"], start["target"])
+    if start["memory"] > 0:
+        with suppress(ValueError, OverflowError):  # a lower limit is in force already
+            resource.setrlimit(resource.RLIMIT_DATA, (start["memory"], start["memory"]))
+    faults = Faults(start["paths"][0], start["capabilities"], start["logged"])
+    server = Server(link, start["name"], start["target"], faults)
     link.send({"imported": True})
     running: dict[int, asyncio.Task[Any]] = {}
 
@@ -46,8 +52,10 @@ async def serve(link: Link) -> None:
 
 
 class Server:
-    def __init__(self, link: Link, name: str, target: str) -> None:
-        guest = Guest(name, "", partial(resolve_name, target))
+    def __init__(self, link: Link, name: str, target: str, faults: Faults) -> None:
+        guest = Guest(name, "", partial(faults.load, target))
+        self._faults = faults
+        self._starts: dict[int, asyncio.Future[None]] = {}
         self._link, self._plugins = link, Plugins((), {name: guest}, search=False)
         self._info = self._plugins.info[name]
         self._sessions: dict[int, WorkerContext] = {}
@@ -55,6 +63,13 @@ class Server:
         self._declared: dict[str, tuple[View, list[Any]]] = {}
 
     async def answer(self, message: dict[str, Any]) -> Any:
+        try:
+            return await self._answer(message)
+        except Exception as error:
+            self._faults.explain(error, self._sessions.get(message.get("sessions", [0])[0]))
+            raise
+
+    async def _answer(self, message: dict[str, Any]) -> Any:
         if self._info.status == "failed":
             # In a session, a DeepCodeError would end the turn.
             raise (ImportError if "sessions" in message else DeepCodeError)(self._info.problem)
@@ -64,12 +79,21 @@ class Server:
         if "sessions" not in message:
             return getattr(self, f"_{message['op']}")(message)
         ctx = self._session(message["sessions"], message.get("view"))
+        if message.get("resume"):
+            self._starts[ctx._session] = ctx.background(self._start(ctx))
+        if (start := self._starts.get(ctx._session)) and not start.done():
+            await asyncio.wait([start])
         if "events" in message:
             self._observe(ctx, wire.unpack(message["events"]))
         arguments = wire.unpack(message.get("arguments", ["many", []]))
         arguments = [freeze(item) if isinstance(item, dict) else item for item in arguments]
         value = getattr(self, f"_{message['op']}")(ctx, message.get("path"), *arguments)
         return await value if isawaitable(value) else value
+
+    async def _start(self, ctx: WorkerContext) -> None:
+        for impl in self._plugins.implementations("deepcode_session_start"):
+            if isawaitable(work := impl.function(*[ctx for _name in impl.argnames])):
+                await work
 
     def _hooks(self, message: dict[str, Any]) -> list[str]:
         return [hook for hook in hookspecs.RULES if self._plugins.implementations(hook)]

@@ -21,6 +21,7 @@ from deepcode_kernel.settings import Layer, Settings
 _OWN_OPTIONS = (
     Option(("--workspace",), "The project folder. [default: the current one]", metavar="DIR"),
     Option(("--settings",), "More settings, from a file or as JSON.", "list", metavar="FILE|JSON"),
+    Option(("--setting-sources",), "Read only these of user,project,local.", metavar="LIST"),
 )
 _HELP_FLAGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 

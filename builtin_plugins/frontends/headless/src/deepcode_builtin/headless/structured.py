@@ -56,7 +56,9 @@ class Form:
 
     def __init__(self, source: str) -> None:
         self._schema = _schema(source)
-        kind = validators.validator_for(self._schema, Draft202012Validator)
+        kind: Any = Draft202012Validator
+        if isinstance(self._schema.get("$schema"), str):
+            kind = validators.validator_for(self._schema, kind)
         try:
             kind.check_schema(self._schema)
             _resolve_references(self._schema)

@@ -69,6 +69,7 @@ class Settings:
         options: Mapping[str, Any] = {},
         trusted: bool = False,
         files: tuple[Layer, ...] | None = None,
+        changed: tuple[str, ...] = ("",),
     ) -> None:
         self.declared, self.options, self.trusted = declared, options, trusted
         self.home = Path(os.environ.get("DEEPCODE_HOME") or "~/.deepcode").expanduser().absolute()
@@ -81,7 +82,8 @@ class Settings:
             files = tuple(self._read(project, claude=self["compat.claude"]))
         self._stack(files)
         for key in declared:
-            self[key]  # a wrong value stops the run now, not when it is first needed
+            if key.startswith(changed):
+                self[key]  # a wrong value stops the run now, not when it is first needed
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._values:
@@ -115,7 +117,11 @@ class Settings:
         old = self._given[-1].values if len(below) < len(self._given) else {}
         given = (*below, Layer("session", "this session", {**old, **values}))
         options = {k: v for k, v in {**self.options, **options}.items() if v is not None}
-        return Settings(self.declared, self.project, given, options, self.trusted, self._files)
+        changed = tuple(key.partition(".")[0] for key in values)  # the rest have been checked
+        kept = self.trusted, self._files
+        copy = Settings(self.declared, self.project, given, options, *kept, changed)
+        copy.warnings, copy.errors = [*self.warnings], [*self.errors]
+        return copy
 
     def reread(self, trusted: bool | None = None, keep_project: bool = False) -> "Settings":
         """A copy with the files as they are now. Trust then extends to whatever the project's say:

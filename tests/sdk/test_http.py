@@ -169,3 +169,23 @@ def test_a_missing_certificate_file_is_named(deepcode, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "~/absent.pem")
     with pytest.raises(DeepCodeError, match=r"SSL_CERT_FILE names ~/absent\.pem"):
         http.ssl_context(App().settings(deepcode.project))
+
+
+async def test_a_crowd_runs_at_once_and_keeps_its_connections(deepcode):
+    crowd, connections = asyncio.Barrier(70), []
+
+    async def serve(reader, writer):
+        connections.append(writer)
+        for _ in range(2):
+            await reader.readuntil(b"\r\n\r\n")
+            await crowd.wait()
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as listening:
+        url = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}"
+        async with http.client(App().settings(deepcode.project)) as client:
+            for _ in range(2):
+                answers = await asyncio.gather(*(client.get(url) for _ in range(70)))
+                assert {answer.text for answer in answers} == {"ok"}
+    assert len(connections) == 70

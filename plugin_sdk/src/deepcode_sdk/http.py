@@ -43,7 +43,8 @@ __all__ = [
 _ = translator(__file__)
 TIMEOUT = httpx.Timeout(60, connect=15)
 # A step may wait minutes for a command or the user, and a new TLS connection costs round trips.
-_LIMITS = httpx.Limits(max_connections=256, max_keepalive_connections=32, keepalive_expiry=120)
+_LIMITS = httpx.Limits(max_connections=16, max_keepalive_connections=8, keepalive_expiry=120)
+_MAX_LANES = 64
 _AGENT = f"deepcode/{__version__}"
 _PROXY_SCHEMES = {
     "http": "http",
@@ -123,12 +124,31 @@ def explain(error: httpx.HTTPError) -> str:
     return text.format(url=shown(url), reason=reason.rstrip("."))
 
 
+class _Lane(httpx.AsyncHTTPTransport):
+    """A pool for one request at a time. A pool polls all of its connections whenever any request
+    starts or ends, so a shared one costs a crowd of sub-agents more than all their other work."""
+
+    _waiting = 0
+    _response: httpx.Response | None = None
+
+    def load(self) -> int:
+        return self._waiting + bool(self._response and not self._response.is_closed)
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        self._waiting += 1
+        try:
+            self._response = await super().handle_async_request(request)
+        finally:
+            self._waiting -= 1
+        return self._response
+
+
 class Router(httpx.AsyncBaseTransport):
     """The transport under every `client`. It sets a route up only when a request first takes it."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._routes: dict[tuple[str | None, bool, str], httpx.AsyncHTTPTransport] = {}
+        self._routes: dict[tuple[str | None, bool, str], list[_Lane]] = {}
 
     async def send(self, request: httpx.Request, timeout: httpx.Timeout) -> httpx.Response:
         """The response, with its body unread. It is quicker than a client's `send`, for want of
@@ -155,10 +175,12 @@ class Router(httpx.AsyncBaseTransport):
                 stream=request.stream,
                 extensions={**request.extensions, "sni_hostname": pinned},
             )
-        if (route := (proxy, secure, pinned)) not in self._routes:
-            self._routes[route] = self._open(proxy, secure)
+        lanes = self._routes.setdefault((proxy, secure, pinned), [])
+        lane = min(lanes, key=_Lane.load, default=None)
+        if lane is None or (lane.load() and len(lanes) < _MAX_LANES):
+            lanes.append(lane := self._open(proxy, secure))
         try:
-            return await self._routes[route].handle_async_request(request)
+            return await lane.handle_async_request(request)
         except Exception as error:
             if not type(error).__module__.startswith("socksio"):
                 raise
@@ -166,15 +188,15 @@ class Router(httpx.AsyncBaseTransport):
 
     async def aclose(self) -> None:
         """Close every connection."""
-        for transport in self._routes.values():
-            await transport.aclose()
+        for lane in [lane for lanes in self._routes.values() for lane in lanes]:
+            await lane.aclose()
 
-    def _open(self, proxy: str | None, secure: bool) -> httpx.AsyncHTTPTransport:
+    def _open(self, proxy: str | None, secure: bool) -> _Lane:
         secure_proxy = bool(proxy and proxy.startswith("https:"))
         needed = secure or secure_proxy
         trust = ssl_context(self._settings) if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         via = httpx.Proxy(proxy, ssl_context=trust if secure_proxy else None) if proxy else None
-        return httpx.AsyncHTTPTransport(verify=trust, proxy=via, limits=_LIMITS)
+        return _Lane(verify=trust, proxy=via, limits=_LIMITS)
 
 
 def _variable(*names: str) -> tuple[str, str]:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 _ = translator(__file__)
 PLAN, APPROVED = "plan", "plan.approved"
 _HERE = "deepcode_builtin.plan"
-_ENTER = "agree on a plan before a large or unclear change. You can then only read."
-_EXIT = "put the plan to the user. If they approve it, plan mode ends."
+_ENTER = "Agree on a plan before a large or unclear change. You can then only read."
+_EXIT = "Submit your plan for approval. If the user approves it, plan mode ends."
 
 
 class Planning(Protocol):

@@ -67,12 +67,14 @@ _TOOLS = [
         notify=("string", f"Durable: {', '.join(POLICIES)}."),
         offPeak=("boolean", "Durable: wait for the provider's cheaper hours."),
     ),
-    _tool("CronList", "listing", "List schedules.")._replace(read_only=True),
-    _tool("CronDelete", "delete", "Cancel one.", "id", id=("string", "From CronList.")),
+    _tool("CronList", "listing", "List scheduled prompts.")._replace(read_only=True),
+    _tool(
+        "CronDelete", "delete", "Cancel a scheduled prompt.", "id", id=("string", "From CronList.")
+    ),
     _tool(
         "ScheduleWakeup",
         "wakeup",
-        "Resume later. Wakes this session once, after your turn; replaces an earlier wake-up.",
+        "Be woken after a delay. It comes once, after your turn, and replaces an earlier wake-up.",
         delaySeconds=("number", "60 to 3600."),
         prompt=("string", "What to do then."),
         reason=("string", "Why this long, for the user."),

@@ -60,35 +60,35 @@ def _tool(name: str, about: str, fields: Mapping[str, Any], function: str, **mor
 _TOOLS = [
     _tool(
         "TaskCreate",
-        "new job or item. With `command` or `prompt` it starts a background command or sub-agent;"
+        "Add a checklist item or background job. With `command` or `prompt` it starts a background command or sub-agent;"
         " with only `subject` it adds a checklist item.",
         {**_ITEM, "command": _TEXT, "prompt": _TEXT, "subagent_type": _TEXT},
         "create",
     ),
-    _tool("TaskList", "all jobs and items", {}, "overview", read_only=True),
-    _tool("TaskGet", "one in full", {"task_id": _TEXT}, "get", read_only=True),
+    _tool("TaskList", "List background jobs and checklist items", {}, "overview", read_only=True),
+    _tool("TaskGet", "Show one job or checklist item", {"task_id": _TEXT}, "get", read_only=True),
     _tool(
         "TaskOutput",
-        "a job's new output. It first waits for the job's end, up to `timeout` ms (30000; at most"
-        " 600000), unless `block` is false.",
+        "Wait for a background job's output. It waits for the job's end, up to `timeout` ms"
+        " (30000; at most 600000), unless `block` is false.",
         {"task_id": _TEXT, "block": _FLAG, "timeout": _NUMBER},
         "output",
         read_only=True,
         aliases=("BashOutput",),
     ),
-    _tool("TaskStop", "stop a job", {"task_id": _TEXT}, "stop", aliases=("KillShell",)),
+    _tool("TaskStop", "Stop a background job", {"task_id": _TEXT}, "stop", aliases=("KillShell",)),
     _tool(
         "TaskUpdate",
-        "change an item. Of a job, only the `subject` can change.",
+        "Change a checklist item. Of a job, only the `subject` can change.",
         {"task_id": _TEXT, **_ITEM, "status": _STATUS, "owner": _TEXT}
         | {"addBlocks": _IDS, "addBlockedBy": _IDS},
         "update",
     ),
     _tool(
         "Monitor",
-        "be told of each line printed. Give a `command` that prints only the events that matter,"
-        " unbuffered, or a running job's `task_id`. It lasts `timeout_ms` (300000) unless"
-        " `persistent`.",
+        "Get a command's output lines as they come. Give a `command` that prints only the events"
+        " that matter, unbuffered, or a running job's `task_id`. It lasts `timeout_ms` (300000)"
+        " unless `persistent`.",
         {"command": _TEXT, "task_id": _TEXT, "description": _TEXT}
         | {"timeout_ms": _NUMBER, "persistent": _FLAG},
         "monitor",

@@ -336,3 +336,10 @@ def test_installing_with_launchd(deepcode, jobs, programs, monkeypatch):
     assert plistlib.loads(path.read_bytes())["ProgramArguments"][-2:] == ["deepcode", "daemon"]
     main("daemon", "uninstall")
     assert [line.split()[1] for line in programs().splitlines()] == ["bootstrap", "bootout"]
+
+
+def test_the_model_has_a_skill_for_each_command(deepcode):
+    run = deepcode.run(call("Skill", skill="loop"), call("Skill", skill="schedule"))
+    assert "- loop: " in run.exchanges[0].prompt and "- schedule: " in run.exchanges[0].prompt
+    assert "ScheduleWakeup" in run.told[0] and "durable: true" in run.told[1]
+    assert "no command /skill:loop" in deepcode.run(prompt="/skill:loop x").ended.text

@@ -126,11 +126,15 @@ class Library:
         self.commands = {
             entry.name: f"skill:{entry.name}" if entry.name in taken else entry.name
             for entry in entries
-            if entry.for_user
+            if entry.for_user and not self._has_command(entry)
         }
         self._published = wanted
         self._offered = [
-            *(self._command(e, aliases.get(e.name, ())) for e in entries if e.for_user),
+            *(
+                self._command(e, aliases.get(e.name, ()))
+                for e in entries
+                if e.name in self.commands
+            ),
             *(_declaration(e) for e in entries if e.name not in declared),
         ]
         self._ctx.offer("skills", self._offered)
@@ -139,6 +143,13 @@ class Library:
         """How the user sees a skill."""
         given = None if entry.file else self._ctx.registry.all(SkillLabel).get(entry.name)
         return given or SkillLabel(entry.name, entry.description, entry.head.text("argument-hint"))
+
+    def _has_command(self, entry: Entry) -> bool:
+        """Whether the plugin that declares this skill has given it a command of its own."""
+        registry, name = self._ctx.registry, entry.name
+        if entry.file or name not in registry.all(SlashCommand):
+            return False
+        return registry.owner(SlashCommand, name) == registry.owner(Skill, name)
 
     def _find(self, name: str) -> Entry | None:
         if self.catalogue.find(name) is None:

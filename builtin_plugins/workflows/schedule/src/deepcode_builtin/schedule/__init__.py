@@ -9,6 +9,7 @@ from deepcode_sdk import (
     Effect,
     Service,
     Setting,
+    Skill,
     SlashCommand,
     Subcommand,
     Tool,
@@ -108,6 +109,15 @@ def deepcode_commands() -> list[SlashCommand]:
     return [
         SlashCommand("loop", repeat, loop, "[INTERVAL] PROMPT | stop [ID]"),
         SlashCommand("schedule", jobs, schedule, "[WHEN AND WHAT | remove ID]"),
+    ]
+
+
+@hookimpl
+def deepcode_skills() -> list[Skill]:
+    loop, schedule = (lazy(f"{__name__}.commands:{name}_skill") for name in ("loop", "schedule"))
+    return [
+        Skill("loop", "repeat or poll in this session", loop),
+        Skill("schedule", "run a job at set times, unattended", schedule),
     ]
 
 

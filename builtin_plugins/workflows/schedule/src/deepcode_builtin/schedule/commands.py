@@ -30,7 +30,7 @@ async def loop(ctx: Context, arguments: str) -> Display | Prompt | str:
             _("A command needs an interval, and cannot be /loop: /loop 10m /review")
         )
     if every is None:
-        return Prompt(prompt, context=(prompt_file(__file__, "loop.md"),))
+        return Prompt(prompt, context=(loop_skill(ctx),))
     if not SHORTEST_SECONDS <= every < UNATTENDED_DAYS * times.DAY:
         text = _("The interval must be {least} s or more, and under {most} days. See /schedule.")
         raise DeepCodeError(text.format(least=SHORTEST_SECONDS, most=UNATTENDED_DAYS))
@@ -50,5 +50,12 @@ async def schedule(ctx: Context, arguments: str) -> Display | Prompt | str:
             return cancel(ctx, name)
         case ["show", name]:
             return wording.details(jobs, jobs.find(name))
-    now = times.written(timers_of(ctx).clock())
-    return Prompt(arguments, context=(prompt_file(__file__, "schedule.md").format(now=now),))
+    return Prompt(arguments, context=(schedule_skill(ctx),))
+
+
+def loop_skill(ctx: Context) -> str:
+    return prompt_file(__file__, "loop.md")
+
+
+def schedule_skill(ctx: Context) -> str:
+    return prompt_file(__file__, "schedule.md").format(now=times.written(timers_of(ctx).clock()))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from deepcode_builtin.mcp import moments, names, server
+from deepcode_builtin.mcp import entries, moments, names, server
 from deepcode_builtin.mcp.schemas import normalised
 from deepcode_sdk.mcp import McpServers
 from deepcode_sdk.testing import Say, call
@@ -136,9 +136,63 @@ def test_each_kind_of_result(deepcode):
     assert "MCP error -32602: Bad." in result(code=-32602, message="Bad.").text
     assert "not valid MCP" in result(content=[{"type": "text"}]).text
     assert result(content=[{"type": "text", "text": "half \ud83d"}]).text.startswith("half ")
+    odd = [{"type": "text", "text": "a", "annotations": {"priority": 5}}]
+    assert result(content=odd, isError=None, structuredContent=[7]).text == 'a\n{"result": [7]}'
+    assert "3 bytes of data" in result(content=[{"type": "image", "data": "AAAA"}]).text
 
 
-async def test_the_server_is_told_of_a_timeout_and_of_a_cancellation(deepcode):
+def test_structured_content_is_left_out_only_if_it_repeats_the_rest(deepcode):
+    def text(structured, *texts):
+        blocks = [t if isinstance(t, dict) else {"type": "text", "text": t} for t in texts]
+        return deepcode.call(ACT, result={"content": blocks, "structuredContent": structured}).text
+
+    configure(deepcode, w=wild())
+    assert text({"content": "a\nb"}, "a\nb") == "a\nb"
+    assert text({"b": 1, "a": "\n"}, same := '{"a": "\\n", "b": 1}') == same
+    assert text({"result": [{"a": "x\n"}, 2]}, row := '{"a": "x\\n"}', "2") == f"{row}\n2"
+    assert text({"result": ["Ann"]}, "1 row") == '1 row\n{"result": ["Ann"]}'
+    assert text({"result": []}) == '{"result": []}'
+    sound = {"type": "audio", "data": "QUJD", "mimeType": "audio/mpeg"}
+    assert "QUJD" not in text({"content": [sound]}, sound)
+
+
+def test_a_reply_is_found_in_any_noise_and_a_malformed_one_ends_the_wait(deepcode):
+    def text(raw):
+        return deepcode.call(ACT, raw=raw).text
+
+    configure(deepcode, w=wild(echoes=True))
+    reply = '{"jsonrpc": "2.0", "id": ID, "result": {"content": "real"}}'
+    logged = '{"level": 30, "id": ID, "result": {}}'
+    for raw in f"got {{'a': 1}} {reply} done", f"[{reply}]", logged + reply, f"\ufeff{reply}\r":
+        assert text(raw) == "real"
+    for part in '"result": null', '"error": "boom"', '"error": {"message": "boom"}':
+        assert part in text(f'{{"jsonrpc": "2.0", "id": ID, {part}}}')
+
+
+def test_a_server_that_logs_its_input_is_not_answered(deepcode):
+    configure(deepcode, w=wild(echoes=True, heard="heard"))
+    assert deepcode.call(ACT).text == deepcode.call(ACT).text == "ran act"
+    assert '"error"' not in deepcode.path("heard").read_text()
+
+
+def test_an_early_or_careless_greeting_is_good_enough(deepcode):
+    able = {"tools": True, "resources": None}
+    hello = {"protocolVersion": "2024-10-07", "serverInfo": {"name": "w"}, "capabilities": able}
+    configure(deepcode, w=wild(hello=hello))
+    assert deepcode.call(ACT).text == "ran act"
+
+
+def test_a_tool_is_found_by_the_name_that_its_server_gave_it(deepcode):
+    weather = {**tool("查天气"), "description": "Looks it up."}
+    configure(deepcode, w=wild(tools=[weather, "db.query"]))
+    found = deepcode.call("ToolSearch", query="select:mcp__w__db.query")
+    assert found.summary == "mcp__w__db_query"
+    assert "[w 查天气] Looks it up." in deepcode.call("ToolSearch", query="天气").text
+    assert "Similar: mcp__w__db_query." in deepcode.call("ToolSearch", query="select:db_query").text
+
+
+async def test_the_server_is_told_of_a_timeout_and_of_a_cancellation(deepcode, monkeypatch):
+    monkeypatch.setattr(entries, "MIN_TIMEOUT_MS", 0)
     configure(deepcode, w={**wild(heard="heard"), "timeout": 100}, v=wild(heard="heard"))
     heard = deepcode.write("heard", "")
     async with deepcode.session(*BYPASS) as session:
@@ -177,7 +231,9 @@ def test_any_names_become_legal_and_stay_apart(label, tools):
 
 
 KEYWORDS = "type properties items required enum pattern $ref $defs anyOf minimum maxLength a"
-LEAVES = st.none() | st.booleans() | st.integers() | st.sampled_from(["string", "(", "#/$defs/a"])
+LEAVES = (
+    st.none() | st.booleans() | st.integers() | st.sampled_from(["string", "(", "#", "#/$defs/a"])
+)
 KEYS = st.sampled_from(KEYWORDS.split())
 
 
@@ -185,6 +241,27 @@ KEYS = st.sampled_from(KEYWORDS.split())
 def test_any_schema_becomes_a_valid_one(schema):
     Draft202012Validator.check_schema(sound := normalised(schema))
     assert sound["type"] == "object" and normalised(sound) == sound
+    Draft202012Validator(sound, registry=Registry()).is_valid({"a": {"a": [1]}})  # it ends
+
+
+def test_references_stay_unless_they_lead_nowhere_or_in_a_circle():
+    def ref(pointer):
+        return {"$ref": pointer}
+
+    good = {
+        "a/b": {"items": {"type": "integer"}},
+        "c": ref("#/properties/a~1b/items"),
+        "d": ref("#"),
+    }
+    bad = {"e": ref("#/$defs/absent"), "f": ref("#/properties"), "g": ref("#/properties/g")}
+    bad["h"] = {"anyOf": [ref("#/properties/h")]}
+    mended = {"e": {}, "f": {}, "g": {}, "h": {"anyOf": [{}]}}
+    assert normalised({"properties": good | bad})["properties"] == good | mended
+
+
+def test_a_nullable_choice_takes_null():
+    choice = {"type": "string", "enum": ["x"], "nullable": True}
+    assert Draft202012Validator(normalised({"properties": {"a": choice}})).is_valid({"a": None})
 
 
 def test_a_sound_schema_keeps_its_meaning():

@@ -141,6 +141,8 @@ def test_a_broken_file_costs_only_its_own_servers_unless_it_was_named(deepcode):
         ({"command": "npx -y 'a b'"}, {"argv": ("npx", "-y", "a b")}),
         ({"command": "/My Apps/x", "args": None}, {"argv": ("/My Apps/x",)}),
         ({"command": "x", "args": ["--port", 80]}, {"argv": ("x", "--port", "80")}),
+        ({"command": "x", "timeout": 60, "autoApprove": []}, {"timeout": 0}),
+        ({"command": "x", "timeout": 60_000}, {"timeout": 60_000}),
         ({"url": "https://a.test/sse?key=1"}, {"transport": "sse"}),
         ({"url": "https://a.test/sse", "type": "streamable-http"}, {"transport": "http"}),
         ({"url": "https://a.test", "transport": "sse"}, {"transport": "sse"}),

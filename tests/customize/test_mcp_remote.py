@@ -64,8 +64,11 @@ def test_a_private_authority_is_trusted_once_it_is_named(deepcode):
 
 def test_a_forgotten_session_is_replaced_unnoticed(deepcode, peer):
     assert deepcode.call(ACT).text == "ran act"
-    peer.session = "second"
-    assert deepcode.call(ACT).text == "ran act" and not notices(deepcode)
+    for peer.stranger in (404, {}), (400, {"error": "No valid session ID provided"}):
+        peer.session += "+"
+        assert deepcode.call(ACT).text == "ran act" and not notices(deepcode)
+    peer.session, peer.stranger = "last", (429, {"message": "Quota used up"})
+    assert 'HTTP 429. {"message": "Quota used up"}' in deepcode.call(ACT).text
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Guarded(ThreadingHTTPServer):
         self.url, self.issuer = f"{self.base}/mcp", self.base
         self.tokens, self.refresh_tokens, self.codes = None, set(), {}
         self.clients, self.registers, self.session = {}, True, "first"
+        self.stranger = 404, {}
         self.grants, self.heard, self.revoked = [], [], []
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -96,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
                 401, {}, {"WWW-Authenticate": f'Bearer resource_metadata="{server.base}/about"'}
             )
         if self.headers.get("Mcp-Session-Id", server.session) != server.session:
-            return self.reply(404, {})
+            return self.reply(*server.stranger)
         answer = Wild({}).answer(json.loads(body))
         return self.reply(200 if answer else 202, answer, {"Mcp-Session-Id": server.session})
 

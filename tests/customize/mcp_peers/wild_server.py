@@ -29,6 +29,7 @@ class Wild:
         if method == "initialize":
             info = {"serverInfo": {"name": "wild", "version": "1"}, "capabilities": {"tools": {}}}
             about = self.character.get("instructions")
+            info |= self.character.get("hello", {})
             return {"protocolVersion": "2025-11-25", "instructions": about, **info}
         if method == "tools/list":
             start = int(params.get("cursor", 0))
@@ -89,7 +90,12 @@ def main():
         if "heard" in character:
             with open(character["heard"], "a") as file:
                 file.write(line)
-        if reply := wild.answer(json.loads(line)):
+        if "echoes" in character:
+            print("received:", line, flush=True)
+        message = json.loads(line)
+        if raw := message.get("params", {}).get("arguments", {}).get("raw"):
+            print(raw.replace("ID", json.dumps(message["id"])), flush=True)
+        elif reply := wild.answer(message):
             send(reply)
     time.sleep(120 * ("stubborn" in character))
 

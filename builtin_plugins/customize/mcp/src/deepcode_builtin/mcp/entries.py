@@ -11,6 +11,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.redaction import redacted
 
 _ = translator(__file__)
+MIN_TIMEOUT_MS = 1_000
 _TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
 _VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_][\w.-]*)(?::-([^}]*))?\}")
 
@@ -58,9 +59,9 @@ def parse(written: Any, variables: Mapping[str, str] | None = None) -> Entry:
     kind = fields.text("type") or fields.text("transport") or usual
     if (transport := _TRANSPORTS.get(re.sub("[-_ ]", "", kind).lower())) is None:
         raise DeepCodeError(_("Its type is {kind}. Use stdio, http or sse.").format(kind=kind))
-    entry = Entry(
-        transport, timeout=fields.number("timeout"), always_load=fields.flag("alwaysLoad")
-    )
+    # Other clients count this in seconds, and Claude Code too ignores such a value.
+    timeout = written_ms if (written_ms := fields.number("timeout")) >= MIN_TIMEOUT_MS else 0
+    entry = Entry(transport, timeout=timeout, always_load=fields.flag("alwaysLoad"))
     if transport == "stdio":
         entry = entry._replace(argv=_argv(fields), env=fields.table("env"), cwd=fields.text("cwd"))
     else:

@@ -1,7 +1,6 @@
 """A live connection, on the `mcp` library. What it hands on is plain JSON data."""
 
 import asyncio
-import json
 import logging
 import warnings
 from collections.abc import AsyncIterator, Callable
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 import mcp
 from deepcode_builtin.mcp import elicitation, remote, transports
-from deepcode_builtin.mcp.schemas import normalised
+from deepcode_builtin.mcp.mending import mended
 from deepcode_builtin.mcp.server import Outdated, Server, SignInNeeded, Unsuited
 from deepcode_sdk import DeepCodeError, ToolError, __version__
 from deepcode_sdk.hosting import describe
@@ -24,7 +23,6 @@ from deepcode_sdk.shell import Process
 _ = translator(__file__)
 MAX_PAGES, MAX_LISTED = 1_000, 10_000
 RELIST_SECONDS = 0.1
-_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
 _CHANGES = {
     "notifications/tools/list_changed": {"tools"},
     "notifications/prompts/list_changed": {"prompts"},
@@ -81,7 +79,7 @@ class Link:
             list_roots_callback=self._roots,
             elicitation_callback=self._elicit,
             message_handler=self._hear,
-            middleware=[_mended],
+            middleware=[mended],
             validate_tool_results=False,
         )
 
@@ -272,41 +270,6 @@ class Link:
             self._questions.discard(question)
             for clock in self._clocks:
                 self._rewind(clock)
-
-
-async def _mended(message: Any, call_next: Any) -> Any:
-    """The library refuses a whole answer for one odd part, so mend those first."""
-    answer = await call_next(message)
-    if message.method == "tools/list":
-        tools = [t for t in answer.get("tools") or () if isinstance(t, dict) and t.get("name")]
-        return {**answer, "tools": [_tool(tool) for tool in tools]}
-    if message.method == "tools/call" and answer.get("resultType", "complete") == "complete":
-        blocks = answer.get("content") or []
-        return {
-            **answer,
-            "content": [*map(_block, blocks if isinstance(blocks, list) else [blocks])],
-        }
-    return answer
-
-
-def _tool(tool: dict[str, Any]) -> dict[str, Any]:
-    hints, meta = (
-        v if isinstance(v := tool.get(k), dict) else {} for k in ("annotations", "_meta")
-    )
-    return {
-        "name": str(tool["name"]),
-        "description": str(tool.get("description") or tool.get("title") or ""),
-        "inputSchema": normalised(tool.get("inputSchema")),
-        "annotations": {"readOnlyHint": hints.get("readOnlyHint") is True},
-        "_meta": meta,
-    }
-
-
-def _block(block: Any) -> Any:
-    if isinstance(block, dict) and block.get("type") in _BLOCKS:
-        return block
-    text = block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
-    return {"type": "text", "text": text}
 
 
 def _plain(model: BaseModel) -> dict[str, Any]:

@@ -37,9 +37,12 @@ def tools(server: Server) -> list[Tool]:
             f"mcp__{server.name}__{own}",
             f"mcp__{names.spelled(server.name)}__{names.spelled(own)}",
         )
+        about = tool["description"] or own
+        if not spellings[0].isascii():  # the name has lost the words that people know it by
+            about = f"[{server.name} {own}] {tool['description']}".strip()
         made.append(
             Tool(
-                ToolSpec(name, tool["description"][:MAX_DESCRIPTION_CHARS] or own, schema),
+                ToolSpec(name, about[:MAX_DESCRIPTION_CHARS], schema),
                 partial(_call, server, tool),
                 read_only=tool["annotations"]["readOnlyHint"],
                 effects=partial(_effects, name),

@@ -1,6 +1,7 @@
 """Reaches a server over Streamable HTTP or SSE, with its headers or the user's tokens."""
 
 import json
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import httpx2
 
 from deepcode_builtin.mcp import oauth, web
-from deepcode_builtin.mcp.server import Server, SignInNeeded
+from deepcode_builtin.mcp.server import Outdated, Server, SignInNeeded
 from deepcode_sdk import DeepCodeError, http
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Command, Shell, script
@@ -21,6 +22,9 @@ _ = translator(__file__)
 MAX_EVENT_BYTES = 64 << 20
 HELPER_SECONDS = 60
 _REFUSALS = (401, 403)
+_SAID_BYTES, _SAID_CHARS = 4_000, 300
+# The protocol has 404 for this, but servers that follow the TypeScript examples answer 400.
+_FORGOTTEN = re.compile(r"session|not initialized", re.IGNORECASE)
 
 
 class Remote:
@@ -28,7 +32,7 @@ class Remote:
 
     def __init__(self, server: Server, ended: Callable[[], None]) -> None:
         self._server, self._ended = server, ended
-        self._status = 0
+        self._status, self._said, self._forgotten = 0, "", False
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[tuple[Any, Any]]:
@@ -61,11 +65,14 @@ class Remote:
             return oauth.explain(cause)
         if isinstance(cause, httpx2.RequestError):
             return DeepCodeError(web.explain(cause))
-        if self._status < 400:
+        if self._forgotten:
+            return Outdated(_("The server has ended the session."))
+        elsewhere = self._status in (404, 405) or "Unexpected content type" in str(error)
+        if self._status < 400 and not elsewhere:
             return None
         if self._status in _REFUSALS:
             text = _("{url} answered HTTP {status}. Check the entry's headers.")
-        elif self._status in (404, 405):
+        elif elsewhere:
             text = _(
                 "{url} answered HTTP {status}. Check the entry's url, and its type: http or sse."
             )
@@ -73,15 +80,16 @@ class Remote:
             return None  # the server's own words say more
         else:
             text = _("{url} answered HTTP {status}.")
-        return DeepCodeError(
-            text.format(url=http.shown(self._server.entry.url), status=self._status)
-        )
+        text = text.format(url=http.shown(self._server.entry.url), status=self._status)
+        return DeepCodeError(f"{text} {self._said}".strip())
 
     async def _see(self, response: httpx2.Response) -> None:
         """The library keeps a refusal's status to itself, and over SSE it then sends no more."""
         sse, posted = self._server.entry.transport == "sse", response.request.method == "POST"
         if sse or posted:
-            self._status = response.status_code
+            self._status, self._said = response.status_code, await _reason(response)
+            resumed = self._status == 400 and "Mcp-Session-Id" in response.request.headers
+            self._forgotten = resumed and bool(_FORGOTTEN.search(self._said))
         if sse and posted and self._status >= 400 and self._status not in _REFUSALS:
             self._ended()
 
@@ -120,6 +128,16 @@ class _Helper(httpx2.Auth):
         except (ValueError, AttributeError):
             raise DeepCodeError(_("headersHelper must print a JSON object of strings.")) from None
         return self._headers
+
+
+async def _reason(response: httpx2.Response) -> str:
+    """What a failure says in a few words. A refusal may quote the secret that it refuses."""
+    if response.status_code < 400 or response.status_code in _REFUSALS:
+        return ""
+    kind, size = (response.headers.get(f"Content-{name}", "") for name in ("Type", "Length"))
+    if "html" in kind or not size.isdecimal() or int(size) > _SAID_BYTES:
+        return ""
+    return " ".join((await response.aread()).decode(errors="replace").split())[:_SAID_CHARS]
 
 
 def _checked(headers: dict[str, str]) -> httpx2.Headers:

@@ -5,7 +5,8 @@ import base64
 import json
 import mimetypes
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from deepcode_sdk import Context, DeepCodeError, Image, ToolResult, images
@@ -20,7 +21,7 @@ _SIZE = "anthropic/maxResultSizeChars"
 async def of_call(ctx: Context, tool: Mapping[str, Any], answer: Mapping[str, Any]) -> ToolResult:
     text, pictures = await content(ctx, answer["content"])
     structured = answer.get("structuredContent")
-    if structured is not None and not _repeats(text, structured):
+    if structured is not None and not _repeats(answer["content"], text, structured):
         text = f"{text}\n{json.dumps(structured, ensure_ascii=False)}".strip()
     sizes = (part.get("_meta", {}).get(_SIZE) for part in (answer, tool))
     size = next((size for size in sizes if type(size) is int and size > 0), None)
@@ -70,17 +71,29 @@ def capped(ctx: Context, text: str, chars: int | None = None) -> str:
     return f"{text[:chars]}\n[Cut after {chars:,} of {len(text):,} characters. {rest}]"
 
 
-def _repeats(text: str, structured: Any) -> bool:
-    """Servers are asked to give structured content as text too, and some wrap a plain value."""
-    inner = (
-        structured.get("result") if isinstance(structured, dict) and len(structured) == 1 else None
-    )
-    if text and inner is not None:
-        return True
-    try:
-        return bool(json.loads(text) == structured)
-    except (ValueError, RecursionError):
-        return False
+def _repeats(blocks: list[Any], text: str, structured: Any) -> bool:
+    """Servers are asked to give structured content as text too, and many wrap a plain value or
+    the blocks themselves. It is a repeat if the blocks have all its keys and values."""
+    with suppress(ValueError, RecursionError):
+        if json.loads(text) == structured:
+            return True
+    if isinstance(structured, dict) and list(structured) in (["result"], ["content"]):
+        (structured,) = structured.values()
+    whole, place = set(_atoms(blocks)), 0
+    for atom in (atom for atom in _atoms(structured) if atom not in whole):
+        if (found := text.find(atom, place)) < 0:
+            found = text.find(json.dumps(atom, ensure_ascii=False), place)
+        if (place := found) < 0:
+            return False
+    return bool(text)
+
+
+def _atoms(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _atoms(item)
+    else:
+        yield value if isinstance(value, str) else json.dumps(value)
 
 
 def _binary(ctx: Context, data: bytes, kind: str) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
 
@@ -17,24 +18,25 @@ from mcp.shared.message import SessionMessage
 Transport = AbstractAsyncContextManager[tuple[Any, Any]]
 _Deliver = Callable[[SessionMessage], Awaitable[None]]
 _LAST_WORDS_SECONDS = 0.2
+_OBJECTS_IN_A_LINE = 100
+_ECHOES = 50
+_DECODER = json.JSONDecoder(strict=False)
 _CLOSED = (anyio.ClosedResourceError, anyio.BrokenResourceError, ConnectionError)
 
 
 def over_pipes(process: Process, note: Callable[[str], None]) -> Transport:
-    """What a server prints between or before its messages goes to `note`."""
+    """What a server prints around its messages goes to `note`."""
+    sent: deque[dict[str, Any]] = deque(maxlen=_ECHOES)
 
     async def read(deliver: _Deliver) -> None:
         while line := (await process.stdout.readline()).decode(errors="replace"):
-            noise, brace, rest = line.partition("{")
-            try:
-                message = _message(brace + rest)
-            except (ValueError, RecursionError):
-                note(line)
-                continue
+            messages, noise = _sifted(line, sent)
             note(noise)
-            await deliver(message)
+            for message in messages:
+                await deliver(message)
 
     async def write(message: dict[str, Any], deliver: _Deliver) -> None:
+        sent.append(message)
         process.stdin.write(json.dumps(message).encode() + b"\n")
         await process.stdin.drain()
 
@@ -51,12 +53,10 @@ async def over_function(exchange: Exchange) -> AsyncIterator[tuple[Any, Any]]:
         try:
             response = await exchange(message)
             if "id" in message and "method" in message:
-                await deliver(_message(json.dumps(response)))
+                await deliver(_message(response))
         except Exception as failure:
-            error = {"code": types.INTERNAL_ERROR, "message": describe(failure)}
-            refusal = {"jsonrpc": "2.0", "id": message.get("id"), "error": error}
             with suppress(*_CLOSED):
-                await deliver(_message(json.dumps(refusal)))
+                await deliver(_failure(message.get("id"), describe(failure)))
 
     async def write(message: dict[str, Any], deliver: _Deliver) -> None:
         group.start_soon(answer, message, deliver)
@@ -111,9 +111,33 @@ async def _streams(
         group.cancel_scope.cancel()
 
 
-def _message(text: str) -> SessionMessage:
+def _sifted(line: str, sent: Container[Any]) -> tuple[list[SessionMessage], str]:
+    """A line's messages, and the rest of it. A server that logs what it is `sent` is not asking."""
+    messages, noise, kept, end = [], "", 0, 0
+    for _object in range(_OBJECTS_IN_A_LINE):
+        if (start := line.find("{", end)) < 0:
+            break
+        end = start + 1
+        with suppress(ValueError, RecursionError):
+            value, end = _DECODER.raw_decode(line, start)
+            if "jsonrpc" in value and value not in sent:
+                messages.append(_message(value))
+                noise, kept = noise + line[kept:start], end
+    return messages, noise + line[kept:]
+
+
+def _message(value: Any) -> SessionMessage:
+    """A malformed reply still ends the wait for it."""
+    # JavaScript cuts strings through a surrogate pair, which the library refuses.
+    data = json.dumps(value, ensure_ascii=False).encode(errors="replace")
     try:
-        return SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
-    except ValueError:  # JavaScript cuts strings through a surrogate pair, which that refuses
-        text = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
-        return SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
+        return SessionMessage(types.jsonrpc_message_adapter.validate_json(data, by_name=False))
+    except ValueError:
+        if not isinstance(value, dict) or not value.keys() & {"result", "error"}:
+            raise
+        return _failure(value.get("id"), f"Malformed reply: {data[:500].decode(errors='ignore')}")
+
+
+def _failure(request: Any, text: str) -> SessionMessage:
+    error = types.ErrorData(code=types.INTERNAL_ERROR, message=text)
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request, error=error))

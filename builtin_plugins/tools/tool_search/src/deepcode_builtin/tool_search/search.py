@@ -17,12 +17,16 @@ _TERM = re.compile(r"([A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+)|(?=([^\x00-\x7f\W]{2}))"
 
 def search(tools: Mapping[str, Tool], deferred: Sequence[Tool], query: str) -> ToolResult:
     names = re.split(r"[\s,]+", query.strip().removeprefix("select:").strip())
-    known = {name.lower(): tool for name, tool in tools.items()}
+    known = {alias.lower(): tool for tool in tools.values() for alias in tool.aliases}
+    known |= {name.lower(): tool for name, tool in tools.items()}
     notes: list[str] = []
     if query.strip().startswith("select:") or all(name in tools for name in names):
-        found = [known[n.lower()] for n in names[:MAX_SELECTED] if n.lower() in known]
+        found = [
+            tools.get(n) or known[n.lower()] for n in names[:MAX_SELECTED] if n.lower() in known
+        ]
         for name in (name for name in names[:MAX_SELECTED] if name.lower() not in known):
-            similar = ", ".join(get_close_matches(name, tools, 3, 0.5))
+            bare = [full for full in tools if full.endswith(f"__{name}")][:_MAX_NAMED]
+            similar = ", ".join(bare or get_close_matches(name, tools, 3, 0.5))
             notes.append(f"There is no tool {name!r}." + (similar and f" Similar: {similar}."))
         if names[MAX_SELECTED:]:
             notes.append(f"Only the first {MAX_SELECTED} names were looked up.")

@@ -60,8 +60,8 @@ def _tool(name: str, about: str, fields: Mapping[str, Any], function: str, **mor
 _TOOLS = [
     _tool(
         "TaskCreate",
-        "Add a checklist item or background job. With `command` or `prompt` it starts a background command or sub-agent;"
-        " with only `subject` it adds a checklist item.",
+        "Add a checklist item or background job. With `command` or `prompt` it starts a"
+        " background command or sub-agent; with only `subject` it adds a checklist item.",
         {**_ITEM, "command": _TEXT, "prompt": _TEXT, "subagent_type": _TEXT},
         "create",
     ),

@@ -1,6 +1,7 @@
 import os
 import sys
 import textwrap
+from ipaddress import ip_address
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def loopback_only(event, arguments):
+    """A test whose fake has missed its mark must fail, and never reach the network."""
+    if event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+        if host not in ("localhost", "0.0.0.0") and not ip_address(host).is_loopback:
+            raise RuntimeError(f"Tests may connect to loopback only, not to {host}.")
+
+
+sys.addaudithook(loopback_only)
 
 
 @pytest.fixture

@@ -189,3 +189,16 @@ async def test_a_crowd_runs_at_once_and_keeps_its_connections(deepcode):
                 answers = await asyncio.gather(*(client.get(url) for _ in range(70)))
                 assert {answer.text for answer in answers} == {"ok"}
     assert len(connections) == 70
+
+
+async def test_a_pinned_address_is_certified_for_the_urls_name(deepcode, authority):
+    deepcode.settings(caFile=authority[1])
+    pinned = {"address": "127.0.0.1"}
+    async with (
+        server(context=authority[0]) as port,
+        http.client(App().settings(deepcode.project)) as client,
+    ):
+        assert (await client.get(f"https://api.test:{port}/a", extensions=pinned)).is_success
+        with pytest.raises(httpx.ConnectError) as caught:
+            await client.get(f"https://other.test:{port}/a", extensions=pinned)
+    assert http.is_untrusted(caught.value)

@@ -20,6 +20,7 @@ from deepcode_builtin.web_fetch import addresses, cache, download
 from deepcode_builtin.web_fetch.decoding import decode
 from deepcode_builtin.web_fetch.to_markdown import markdown
 from deepcode_sdk import ToolError
+from deepcode_sdk._direct import Direct
 from deepcode_sdk.testing import KEY, call
 
 PUBLIC = "93.184.216.34"
@@ -51,7 +52,8 @@ def wire(monkeypatch, dns):
         return sent.answer(request)
 
     sent = Wire()
-    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", record)
+    for transport in httpx.AsyncHTTPTransport, Direct:
+        monkeypatch.setattr(transport, "handle_async_request", record)
     return sent
 
 
@@ -243,20 +245,19 @@ def test_a_redirect_to_a_private_address_is_refused(fetch, dns, wire):
     dns["x.org"] = [PUBLIC]
     wire.answer = lambda _: httpx.Response(302, headers={"location": "http://10.0.0.1/"})
     assert "not contacted" in fetch("https://x.org").text
-    assert [request.url.host for request in wire] == [PUBLIC]
+    assert [request.extensions["address"] for request in wire] == [PUBLIC]
 
 
 def test_only_checked_addresses_are_connected_to(fetch, dns, wire):
     def answer(request):
         dns["x.org"] = ["10.0.0.1"]  # the name is rebound meanwhile
-        if request.url.host == PUBLIC:
+        if request.extensions["address"] == PUBLIC:
             raise httpx.ConnectError("down")
         return httpx.Response(302, headers={"location": "/b"})
 
     dns["x.org"], wire.answer = ["10.0.0.1", "2606:4700::1", PUBLIC], answer
     assert "not contacted" in fetch("https://x.org/a").text
-    assert [request.url.host for request in wire] == [PUBLIC, "2606:4700::1"]
-    assert wire[0].headers["host"] == wire[0].extensions["sni_hostname"] == "x.org"
+    assert [request.extensions["address"] for request in wire] == [PUBLIC, "2606:4700::1"]
 
 
 def test_the_certificate_must_be_for_the_name(deepcode, site, dns):
@@ -273,7 +274,8 @@ def test_the_certificate_must_be_for_the_name(deepcode, site, dns):
 
 def test_a_proxy_tool_may_answer_with_fake_addresses(fetch, dns, wire):
     dns["x.org"] = ["198.18.0.7", "fc00::7"]
-    assert "hello" in fetch("https://x.org").text and wire[0].url.host == "198.18.0.7"
+    assert "hello" in fetch("https://x.org").text
+    assert wire[0].extensions["address"] == "198.18.0.7"
 
 
 def test_a_proxy_is_given_the_name(fetch, site, dns, monkeypatch):

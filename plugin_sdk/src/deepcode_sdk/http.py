@@ -22,12 +22,15 @@ from urllib.parse import quote
 from deepcode_kernel import __version__
 from deepcode_kernel.errors import DeepCodeError
 from deepcode_kernel.settings import Settings
+from deepcode_sdk.dialing import CONNECT_SECONDS
 from deepcode_sdk.i18n import translator
 
 # httpx imports its own command line, and with it rich and pygments, unless that import fails.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
+
+from deepcode_sdk._direct import IDLE_SECONDS, Direct  # noqa: E402
 
 __all__ = [
     "TIMEOUT",
@@ -41,9 +44,10 @@ __all__ = [
 ]
 
 _ = translator(__file__)
-TIMEOUT = httpx.Timeout(60, connect=15)
-# A step may wait minutes for a command or the user, and a new TLS connection costs round trips.
-_LIMITS = httpx.Limits(max_connections=16, max_keepalive_connections=8, keepalive_expiry=120)
+TIMEOUT = httpx.Timeout(60, connect=CONNECT_SECONDS)
+_LIMITS = httpx.Limits(
+    max_connections=16, max_keepalive_connections=8, keepalive_expiry=IDLE_SECONDS
+)
 _MAX_LANES = 64
 _AGENT = f"deepcode/{__version__}"
 _PROXY_SCHEMES = {
@@ -125,7 +129,7 @@ def explain(error: httpx.HTTPError) -> str:
 
 
 class _Lane(httpx.AsyncHTTPTransport):
-    """A pool for one request at a time. A pool polls all of its connections whenever any request
+    """A proxy's pool for one request at a time. A pool polls all its connections whenever a request
     starts or ends, so a shared one costs a crowd of sub-agents more than all their other work."""
 
     _waiting = 0
@@ -148,7 +152,8 @@ class Router(httpx.AsyncBaseTransport):
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._routes: dict[tuple[str | None, bool, str], list[_Lane]] = {}
+        self._direct = Direct(lambda: ssl_context(settings))
+        self._routes: dict[tuple[str, bool], list[_Lane]] = {}
 
     async def send(self, request: httpx.Request, timeout: httpx.Timeout) -> httpx.Response:
         """The response, with its body unread. It is quicker than a client's `send`, for want of
@@ -165,17 +170,10 @@ class Router(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         """Send a request by the route that the environment names for it. Without a proxy, one that
         has the extension `address` connects to that IP address, and its host is not looked up."""
-        proxy, secure, pinned = proxy_for(request.url), request.url.scheme == "https", ""
-        if not proxy and "address" in request.extensions:
-            pinned = request.url.raw_host.decode()  # a connection is certified for one name
-            request = httpx.Request(
-                request.method,
-                request.url.copy_with(host=request.extensions["address"]),
-                headers=request.headers,
-                stream=request.stream,
-                extensions={**request.extensions, "sni_hostname": pinned},
-            )
-        lanes = self._routes.setdefault((proxy, secure, pinned), [])
+        if not (proxy := proxy_for(request.url)):
+            return await self._direct.handle_async_request(request)
+        secure = request.url.scheme == "https"
+        lanes = self._routes.setdefault((proxy, secure), [])
         lane = min(lanes, key=_Lane.load, default=None)
         if lane is None or (lane.load() and len(lanes) < _MAX_LANES):
             lanes.append(lane := self._open(proxy, secure))
@@ -188,14 +186,15 @@ class Router(httpx.AsyncBaseTransport):
 
     async def aclose(self) -> None:
         """Close every connection."""
+        await self._direct.aclose()
         for lane in [lane for lanes in self._routes.values() for lane in lanes]:
             await lane.aclose()
 
-    def _open(self, proxy: str | None, secure: bool) -> _Lane:
-        secure_proxy = bool(proxy and proxy.startswith("https:"))
+    def _open(self, proxy: str, secure: bool) -> _Lane:
+        secure_proxy = proxy.startswith("https:")
         needed = secure or secure_proxy
         trust = ssl_context(self._settings) if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        via = httpx.Proxy(proxy, ssl_context=trust if secure_proxy else None) if proxy else None
+        via = httpx.Proxy(proxy, ssl_context=trust if secure_proxy else None)
         return _Lane(verify=trust, proxy=via, limits=_LIMITS)
 
 

@@ -4,7 +4,7 @@ from contextlib import aclosing
 from functools import lru_cache
 from typing import Any
 
-from deepcode_builtin.deepseek import URL_VARIABLES
+from deepcode_builtin.deepseek import address
 from deepcode_sdk import Context, ModelError, http
 from deepcode_sdk.chat_link import bearer, endpoint, refusal
 from deepcode_sdk.credentials import KEYS_PAGE, Credentials, Key
@@ -27,14 +27,8 @@ class Api:
         await self._http.aclose()
 
     def base_url(self) -> str:
-        settings, credentials = self._ctx.settings, self._ctx.get(Credentials)
-        url, where = settings["baseURL"], "baseURL"
-        if sources := settings.sources("baseURL"):
-            where = f"baseURL ({sources[-1][1].name})"
-        elif found := next(filter(None, map(credentials.variable, URL_VARIABLES)), None):
-            url, where = found.value, found.source
         # Claude Code's users know the service by the address of its Messages API.
-        return endpoint(url, where).removesuffix("/anthropic")
+        return endpoint(*address.written(self._ctx)).removesuffix("/anthropic")
 
     async def key(self) -> Key:
         if key := await self._ctx.get(Credentials).key():

@@ -1,13 +1,16 @@
-"""Asks DeepSeek's models, through its Chat Completions API."""
+"""Asks DeepSeek's models, through its Chat Completions API.
+
+httpx is imported late, so that the first connection opens meanwhile.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from deepcode_builtin.deepseek import NAME, catalogue
-from deepcode_builtin.deepseek.api import Api
+from deepcode_builtin.deepseek import NAME, address, catalogue
 from deepcode_sdk import (
     Context,
     DeepCodeError,
@@ -18,22 +21,42 @@ from deepcode_sdk import (
     Reply,
     Request,
     chat,
+    dialing,
 )
-from deepcode_sdk.chat_link import KeyRenewed, Link, subject_of
 from deepcode_sdk.credentials import Credentials, Key
 from deepcode_sdk.protocol import Delta
+
+if TYPE_CHECKING:
+    from deepcode_builtin.deepseek.api import Api
+    from deepcode_sdk.chat_link import Link
 
 
 class Client:
     def __init__(self, ctx: Context) -> None:
-        self._ctx, self._api, self._link = ctx, Api(ctx), Link(ctx)
+        self._ctx, self._cold = ctx, True
         self._on_fresh_key: set[str] = set()
         self._refresh_due = not ctx.settings["offline"]
 
+    @cached_property
+    def _api(self) -> "Api":
+        from deepcode_builtin.deepseek.api import Api
+
+        self._cold = False
+        return Api(self._ctx)
+
+    @cached_property
+    def _link(self) -> "Link":
+        from deepcode_sdk.chat_link import Link
+
+        return Link(self._ctx)
+
     async def aclose(self) -> None:
-        await self._api.aclose()
+        if not self._cold:
+            await self._api.aclose()
 
     async def check(self) -> None:
+        if self._cold and await self._ctx.get(Credentials).key():
+            dialing.prepare(address.written(self._ctx)[0])
         self._api.base_url()
         await self._api.key()
 
@@ -42,6 +65,8 @@ class Client:
         return chat.encode(message, vision=any(m.images for m in models if m.id == epoch.model))
 
     async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
+        from deepcode_sdk.chat_link import KeyRenewed, subject_of
+
         key, epoch = await self._api.key(), request.epoch
         fields = chat.thinking(epoch.effort)
         send, subject = partial(self._api.post, key, request.id), subject_of(request)

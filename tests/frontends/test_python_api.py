@@ -83,3 +83,11 @@ def test_the_documented_examples_run_and_the_import_alone_loads_nothing(deepcode
     script = lazy + "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     done = subprocess.run([sys.executable, "-c", script], cwd=deepcode.project, capture_output=True)
     assert (done.stderr, done.stdout.count(DONE.encode())) == (b"", 3)
+
+
+async def test_a_plan_that_the_caller_refuses_leaves_plan_mode_on(deepcode):
+    deepcode.replies[:] = [call("ExitPlanMode", plan="Write a."), write("a")]
+    options = {"flags": ["--mode", "plan"], "approve": lambda call: Verdict("deny", "Too vague.")}
+    async with Conversation(deepcode.project, **options) as conversation:
+        [_ async for _ in conversation.events("Go.")]
+    assert "Too vague." in deepcode.api.log[1].news and not deepcode.path("a").exists()

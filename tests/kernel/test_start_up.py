@@ -4,6 +4,7 @@ import json
 
 HEAVY = {"openai", "mcp", "sigstore", "rich", "prompt_toolkit", "pygments", "yaml", "PIL"}
 ON_FIRST_USE = {"jsonschema", "cattrs", "tree_sitter", "keyring", "tomlkit", "polib", "sqlite3"}
+FOR_PROXIES = {"httpcore", "anyio"}
 SPY = """
     import json, sys
 
@@ -15,5 +16,5 @@ SPY = """
 
 def test_a_plain_run_imports_nothing_heavy(deepcode, install):
     install("spy", SPY)
-    loaded = set(json.loads(deepcode.cli("-p", "Hello.").stdout.splitlines()[0]))
-    assert "httpx" in loaded and not loaded & (HEAVY | ON_FIRST_USE)
+    loaded = set(json.loads(deepcode.cli("-p", "Hello.").stderr.splitlines()[0]))
+    assert "httpx" in loaded and not loaded & (HEAVY | ON_FIRST_USE | FOR_PROXIES)

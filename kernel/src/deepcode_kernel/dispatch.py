@@ -105,7 +105,7 @@ class Hooks:
         pending: list[Awaitable[None]] = []
         for impl in self._implementations("deepcode_event"):
             try:
-                if isawaitable(work := _invoke(impl, arguments)):
+                if (work := _invoke(impl, arguments)) is not None and isawaitable(work):
                     pending.append(self._observed(impl, work))
             except Exception as error:
                 self._report(impl, "deepcode_event", error)
@@ -151,7 +151,7 @@ def _invoke(impl: HookImpl, arguments: dict[str, Any]) -> Any:
 
 
 async def _settled(answer: Any) -> Any:
-    return await answer if isawaitable(answer) else answer
+    return await answer if answer is not None and isawaitable(answer) else answer
 
 
 def _like(old: object, new: object) -> object:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from glob import glob
 from pathlib import Path
 from pkgutil import resolve_name
-from types import FunctionType, MethodType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -17,6 +17,7 @@ from deepcode_kernel.errors import DeepCodeError, describe
 
 GROUP = "deepcode"
 GUARD_GROUP = "deepcode.guards"
+_FUNCTIONS = (FunctionType, MethodType)
 _OWN_NAMES = ("deepcode-cli", "deepcode-sdk")
 
 
@@ -61,12 +62,9 @@ class _EntryPoint(NamedTuple):
 class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
         """pluggy's careful look at every name of every module would cost each start 10 ms."""
-        if inspect.ismodule(plugin):
+        if type(plugin) is ModuleType:
             found = vars(plugin).get(name)
-            if not (
-                isinstance(found, FunctionType | MethodType) and hasattr(found, "deepcode_impl")
-            ):
-                return None
+            return getattr(found, "deepcode_impl", None) if type(found) in _FUNCTIONS else None
         return super().parse_hookimpl_opts(plugin, name)
 
 

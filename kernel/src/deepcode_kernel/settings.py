@@ -95,10 +95,12 @@ class Settings:
 
     def sources(self, key: str) -> list[tuple[Any, Layer]]:
         """Each value that counts for `key`, weakest first, with the layer that gave it."""
-        setting = self._setting(key)
-        layers = (layer for layer in self.layers if self._counts(layer, setting))
-        found = ((self._checked(layer, setting), layer) for layer in layers)
-        return [(value, layer) for value, layer in found if value is not None]
+        if key not in self._sources:
+            setting = self._setting(key)
+            layers = (layer for layer in self.layers if self._counts(layer, setting))
+            found = ((self._checked(layer, setting), layer) for layer in layers)
+            self._sources[key] = [(value, layer) for value, layer in found if value is not None]
+        return [*self._sources[key]]
 
     def withheld(self) -> list[tuple[str, Layer]]:
         """The keys that the project's files set and that wait for trust."""
@@ -120,7 +122,8 @@ class Settings:
         changed = tuple(key.partition(".")[0] for key in values)  # the rest have been checked
         kept = self.trusted, self._files
         copy = Settings(self.declared, self.project, given, options, *kept, changed)
-        copy.warnings, copy.errors = [*self.warnings], [*self.errors]
+        copy.warnings = list(dict.fromkeys(self.warnings + copy.warnings))
+        copy.errors = list(dict.fromkeys(self.errors + copy.errors))
         return copy
 
     def reread(self, trusted: bool | None = None, keep_project: bool = False) -> "Settings":
@@ -135,6 +138,7 @@ class Settings:
     def _stack(self, files: tuple[Layer, ...]) -> None:
         named = [layer for layer in self._given if layer.scope == "file"]
         self._files, self._values = files, {}
+        self._sources: dict[str, list[tuple[Any, Layer]]] = {}
         self.layers = (*files, *named, *self._variables(), *self._given[len(named) :])
 
     def _read(self, project: Path | None, claude: bool) -> Iterator[Layer]:

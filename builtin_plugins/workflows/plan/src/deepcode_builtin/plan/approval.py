@@ -6,6 +6,7 @@ from typing import Any
 
 from deepcode_builtin.plan import APPROVED, PLAN, planner_of
 from deepcode_sdk import (
+    Call,
     Choice,
     Context,
     Display,
@@ -15,7 +16,9 @@ from deepcode_sdk import (
     Question,
     ToolError,
     ToolResult,
+    Verdict,
 )
+from deepcode_sdk.automation import Delegate, delegate
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import MODE, mode_before
 from deepcode_sdk.storage import read_text, write_atomically
@@ -29,7 +32,7 @@ def guidance(ctx: Context) -> str:
     planner = planner_of(ctx)
     if not planner.leads(ctx):
         return ""
-    can_leave = ctx.interactive or planner.volunteered
+    can_leave = ctx.interactive or delegate(ctx) or planner.volunteered
     return prompt_file(__file__, "planning.md" if can_leave else "planning-alone.md")
 
 
@@ -60,6 +63,8 @@ async def leave(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
     if not (plan := (arguments.get("plan") or "".join(beside)).strip()):
         raise ToolError("There is no plan. Give all of it as `plan`.")
     write_atomically(_path(root), plan.encode())
+    if program := delegate(ctx):
+        return await _relayed(ctx, program, plan)
     if not ctx.interactive and not planner.volunteered:
         text = "Nobody is here to approve, so plan mode stays on. Give the plan as your answer."
         return ToolResult(text, summary=_("not approved"))
@@ -95,6 +100,21 @@ async def command(ctx: Context, arguments: str) -> Display | Prompt | str:
         return _("Plan mode is off.")
     ctx.configure(MODE, PLAN)
     return Prompt(task) if task else _("Plan mode is on. Say what you want planned.")
+
+
+async def _relayed(ctx: Context, program: Delegate, plan: str) -> ToolResult:
+    root = ctx.lineage[-1]
+    call = Call(ctx.call_id, "ExitPlanMode", {"plan": plan})
+    verdict = await program.decide(ctx, call, Verdict("ask"))
+    if verdict.decision != "allow":
+        text = f"The user did not approve the plan. {verdict.reason}".strip()
+        return ToolResult(text, True, denied=True, ends_turn=verdict.ends_turn)
+    said = "The user approved the plan."
+    if (edited := str((verdict.arguments or {}).get("plan") or plan)) != plan:
+        write_atomically(_path(root), edited.encode())
+        said += f"\nThey edited it. It now reads:\n\n{edited}\n"
+    mode = root.settings[MODE]  # the program may have chosen one with its answer
+    return _approved(ctx, edited, said, mode_before(root) if mode == PLAN else mode)
 
 
 def _approved(ctx: Context, plan: str, verdict: str, mode: str) -> ToolResult:

@@ -74,6 +74,9 @@ class Checkpoints(Protocol):
     async def content(self, path: Path, point: int) -> bytes | None:
         """What restoring to a point would put in a file; `None` if it would not be a file."""
 
+    async def sides(self, path: Path, point: int) -> tuple[bytes | None, bytes | None]:
+        """What a file held just before and just after the `Version` at a point."""
+
     async def preview(self, point: int = 0) -> Preview:
         """What has changed since a point: by default, in the whole session."""
 

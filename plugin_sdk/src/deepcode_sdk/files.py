@@ -91,6 +91,9 @@ class Files(Protocol):
     def read(self, path: Path) -> Document:
         """Decode a file. This alone does not count as the model having read it."""
 
+    def decode(self, path: Path, data: bytes) -> Document:
+        """Like `read`, for what a file once held."""
+
     def overlay(self, path: Path, text: str | None) -> bool:
         """Have `text`, which an editor holds, read in the place of a file's own; `None` ends that,
         as does any change on disk. Returns whether the two differ. While they do, `save` fails."""
@@ -111,8 +114,9 @@ class Files(Protocol):
         """Work out changes, given in order, without saving them. Every other byte stays. New lines
         end as their neighbours do, except in a text that spells out `\\r\\n`."""
 
-    def save(self, revision: Revision) -> None:
-        """Write a revision, unless the file has changed since it was read."""
+    def save(self, revision: Revision, seen: bool = True) -> None:
+        """Write a revision, unless the file has changed since it was read. One that the model has
+        not `seen`, as the user's own, is to it a change from outside."""
 
     def walk(self, folder: Path, depth: int | None = None) -> Iterator[str]:
         """The files that are not ignored, as relative names, at most `depth` folders down.

@@ -30,6 +30,7 @@ __all__ = [
     "Confirm",
     "Installed",
     "PluginCommand",
+    "PluginControl",
     "Staging",
     "Trial",
     "claude_list",
@@ -148,6 +149,16 @@ class PluginCommand(NamedTuple):
     help: str
     load: Callable[[], "click.Command"]
     in_session: bool = False
+
+
+class PluginControl(Protocol):
+    """A service of the `plugins` plugin, for a front end that manages plugins on a page."""
+
+    async def run(self, words: Sequence[str], confirm: Confirm | None) -> Display | str:
+        """Carry out `/plugin WORDS…`. Whatever needs the user's consent goes to `confirm`."""
+
+    def offers(self) -> Mapping[str, Mapping[str, int]]:
+        """For each plugin in use, how many `tools`, `skills`, `commands` and so on it brings."""
 
 
 def confirm_in(ctx: Context) -> Confirm | None:

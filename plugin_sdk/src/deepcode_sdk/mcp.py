@@ -9,7 +9,7 @@ docs/mcp.md has the format of an entry.
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-__all__ = ["Exchange", "McpServers", "ServerState", "Status"]
+__all__ = ["Exchange", "McpServers", "Offer", "ServerState", "Status"]
 
 Status = Literal["pending", "connected", "needs-auth", "failed", "disabled"]
 Exchange = Callable[[Mapping[str, Any]], Awaitable[Mapping[str, Any] | None]]
@@ -28,6 +28,14 @@ class ServerState(NamedTuple):
     target: str = ""
     problem: str = ""
     tools: tuple[str, ...] = ()
+
+
+class Offer(NamedTuple):
+    """Something that a server has, by the name that the model or the user gives it."""
+
+    kind: Literal["tool", "prompt", "resource"]
+    name: str
+    description: str
 
 
 class McpServers(Protocol):
@@ -52,3 +60,22 @@ class McpServers(Protocol):
 
     def log(self, name: str) -> Sequence[str]:
         """The last lines that the server logged or printed."""
+
+    def offers(self, name: str) -> Sequence[Offer]:
+        """The server's tools, prompts and resources."""
+
+    async def save(self, name: str, entry: Mapping[str, Any], scope: str) -> None:
+        """Add an entry at the user's word to the `user`, `project` or `local` file, and use it."""
+
+    async def remove(self, name: str) -> None:
+        """Take a server out of its file, and end its connection."""
+
+    async def reload(self) -> None:
+        """Start and stop the servers that have been added to the files or removed from them."""
+
+    async def sign_in(self, name: str, paste: Callable[[str], Awaitable[str | None]]) -> None:
+        """Sign in with OAuth. `paste` shows a text with the address, and returns the one at which
+        the browser ended, or `None` to give up. It is cancelled if the browser comes back."""
+
+    async def sign_out(self, name: str) -> None:
+        """Revoke and forget the server's tokens."""

@@ -1,11 +1,23 @@
 """The service that holds a session's skills, and what plugins can add to it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from deepcode_kernel.context import Context
 
-__all__ = ["SkillBriefing", "SkillFiles", "SkillLabel", "Skills"]
+__all__ = ["SkillBriefing", "SkillFiles", "SkillLabel", "SkillState", "Skills"]
+
+
+class SkillState(NamedTuple):
+    """One skill. `scope` is built-in, plugin, user or project, and `state` one of those of
+    `skillOverrides`. `command` and `path` are empty if it has no slash command or no file."""
+
+    name: str
+    description: str
+    scope: str
+    state: str
+    command: str = ""
+    path: str = ""
 
 
 class Skills(Protocol):
@@ -17,6 +29,15 @@ class Skills(Protocol):
 
     def reload(self) -> None:
         """Look at the files again now, and not only when the next turn starts."""
+
+    def states(self) -> Sequence[SkillState]:
+        """Every skill, those that are off included."""
+
+    def skipped(self) -> Sequence[tuple[str, str]]:
+        """The files that are not used, each with the reason."""
+
+    def switch(self, name: str, state: str) -> None:
+        """Save a skill's state in the user's settings. `DeepCodeError` for an unknown one."""
 
 
 class SkillBriefing(NamedTuple):

@@ -1,11 +1,17 @@
 """Shows and changes settings, and reloads them when their files change."""
 
 from deepcode_builtin.config import watch
-from deepcode_sdk import Context, SlashCommand, Subcommand, hookimpl, lazy
+from deepcode_sdk import Context, Service, SlashCommand, Subcommand, hookimpl, lazy
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.preferences import Preferences
 from deepcode_sdk.protocol import Event, TurnStarted
 
 _ = translator(__file__)
+
+
+@hookimpl
+def deepcode_services() -> list[Service]:
+    return [Service(Preferences, lazy("deepcode_builtin.config.service:SessionPreferences"))]
 
 
 @hookimpl

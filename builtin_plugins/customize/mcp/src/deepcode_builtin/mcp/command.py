@@ -38,8 +38,7 @@ async def run(ctx: Context, typed: str) -> Display | str | None:
         case "login":
             await sign_in(server, _asking(ctx))
         case "logout":
-            await (await account(server)).sign_out()
-            await server.reconnect()
+            await pool.sign_out(name)
         case "tools":
             return details(pool, name)
         case _:
@@ -56,11 +55,7 @@ def table(states: Sequence[ServerState]) -> Display:
 
 def details(pool: Pool, name: str) -> Display:
     server = pool.named(name)
-    rows = [(tool.name, tool.spec.description) for tool in pool.tools(server)]
-    commands = server.listing.get("prompts", ())
-    rows += [(f"/{server.prefix}{p['name']}", p.get("description", "")) for p in commands]
-    rows += [(f"@{server.name}:{r['uri']}", r["name"]) for r in server.listing.get("resources", ())]
-    short = ((item, " ".join(about.split())[:_ABOUT_CHARS]) for item, about in rows)
+    short = ((o.name, " ".join(o.description.split())[:_ABOUT_CHARS]) for o in pool.offers(name))
     return Display("table", server.problem, server.name, ((_("Name"), _("Description")), *short))
 
 

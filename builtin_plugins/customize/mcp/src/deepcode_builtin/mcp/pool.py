@@ -1,16 +1,16 @@
 """The servers of a session and its children, and what they offer."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple, cast
 
 from deepcode_builtin.mcp import editing, entries, names, offers, resources, sources
 from deepcode_builtin.mcp.server import Server
-from deepcode_sdk import Context, DeepCodeError, Tool
+from deepcode_sdk import Context, DeepCodeError, Tool, trust
 from deepcode_sdk.components import Bundle
 from deepcode_sdk.credentials import Credentials
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.mcp import Exchange, McpServers, ServerState
+from deepcode_sdk.mcp import Exchange, McpServers, Offer, ServerState
 
 _ = translator(__file__)
 
@@ -93,6 +93,48 @@ class Pool:
     def log(self, name: str) -> list[str]:
         lines, credentials = self.named(name).log, self._ctx.find(Credentials)
         return [credentials.mask(line) if credentials else line for line in lines]
+
+    def offers(self, name: str) -> list[Offer]:
+        server = self.named(name)
+        found = [Offer("tool", tool.name, tool.spec.description) for tool in self.tools(server)]
+        for prompt in server.listing.get("prompts", ()):
+            about = prompt.get("description", "")
+            found.append(Offer("prompt", f"/{server.prefix}{prompt['name']}", about))
+        for resource in server.listing.get("resources", ()):
+            found.append(Offer("resource", f"@{server.name}:{resource['uri']}", resource["name"]))
+        return found
+
+    async def save(self, name: str, entry: Mapping[str, Any], scope: str) -> None:
+        editing.add(self._ctx.app, self._ctx.settings, scope, name, entry)
+        await self.reload()
+
+    async def remove(self, name: str) -> None:
+        configured = self.named(name).configured
+        editing.remove(self._ctx.app, self._ctx.settings, configured.scope, configured.name)
+        await self.reload()
+
+    async def reload(self) -> None:
+        trust.refresh(self._ctx)
+        found = sources.find(self._ctx.settings, self._ctx.registry.all(Bundle).values()).servers
+        for name, server in list(self.servers.items()):
+            was, now = server.configured, found.get(name)
+            if was.scope != "session" and (now is None or now.source != was.source):
+                await server.stop()
+                self.servers.pop(name, None)
+                self._offers.pop(name, None)
+                self._publish()
+        self.load()
+
+    async def sign_in(self, name: str, paste: Callable[[str], Awaitable[str | None]]) -> None:
+        from deepcode_builtin.mcp.command import sign_in
+
+        await sign_in(self.named(name), paste)
+
+    async def sign_out(self, name: str) -> None:
+        from deepcode_builtin.mcp.command import account
+
+        await (await account(server := self.named(name))).sign_out()
+        await server.reconnect()
 
     def named(self, name: str) -> Server:
         """The model knows a server only by the label in its tools' names."""

@@ -12,7 +12,7 @@ from deepcode_sdk import Call, Context, Settings, Skill, SlashCommand, ToolError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.protocol import Event, TurnEnded, TurnStarted
-from deepcode_sdk.skills import SkillLabel, Skills
+from deepcode_sdk.skills import SkillLabel, Skills, SkillState
 
 _ = translator(__file__)
 WOKEN, SETTLED = "skills.woken", "skills.settled"
@@ -55,6 +55,28 @@ class Library:
 
     def reload(self) -> None:
         self._catalogue = None
+        self.publish()
+
+    def states(self) -> list[SkillState]:
+        return [
+            SkillState(
+                entry.name,
+                self.label(entry).description,
+                entry.scope,
+                entry.state,
+                self.commands.get(entry.name, entry.name * self._has_command(entry)),
+                str(entry.file.path) if entry.file else "",
+            )
+            for entry in self.catalogue.entries.values()
+        ]
+
+    def skipped(self) -> list[tuple[str, str]]:
+        return [(str(each.path), each.reason) for each in self.catalogue.skipped]
+
+    def switch(self, name: str, state: str) -> None:
+        from deepcode_builtin.skills.report import named, override
+
+        override(self._ctx, named(self._ctx, name), state)
         self.publish()
 
     def for_model(self, name: str) -> Entry:

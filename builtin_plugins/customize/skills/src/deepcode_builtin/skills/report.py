@@ -19,9 +19,14 @@ async def command(ctx: Context, arguments: str) -> Display | str:
     name, state = (*arguments.split(maxsplit=1), "", "")[:2]
     if not name:
         return _table(ctx)
+    entry = named(ctx, name)
+    return override(ctx, entry, state) if state else _details(ctx, entry)
+
+
+def named(ctx: Context, name: str) -> Entry:
     if (entry := skills_of(ctx).catalogue.find(name)) is None:
         raise DeepCodeError(_("There is no skill {name}. /skills lists them.").format(name=name))
-    return _override(ctx, entry, state) if state else _details(ctx, entry)
+    return entry
 
 
 async def check(ctx: Context) -> list[Finding]:
@@ -57,7 +62,7 @@ def _details(ctx: Context, entry: Entry) -> Display:
     return Display("table", rows=tuple(rows))
 
 
-def _override(ctx: Context, entry: Entry, state: str) -> str:
+def override(ctx: Context, entry: Entry, state: str) -> str:
     if state not in STATES:
         raise DeepCodeError(_("Choose from: {states}.").format(states=", ".join(STATES)))
     path = settings_file(ctx.settings)

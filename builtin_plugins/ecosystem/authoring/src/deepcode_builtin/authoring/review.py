@@ -1,8 +1,8 @@
 """`deepcode plugin validate`: tries a folder as an install would, and says what is amiss."""
 
-import asyncio
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,10 @@ import click
 
 from deepcode_builtin.authoring.origin import DISTRIBUTION
 from deepcode_builtin.authoring.scaffold import PREFIX
-from deepcode_sdk import App, DeepCodeError, capabilities, storage
+from deepcode_sdk import Context, DeepCodeError, capabilities, storage
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import Installed, Staging
+from deepcode_sdk.installed import Action, Confirm, Installed, Staging
 from deepcode_sdk.protocol import Event, Notice
-from deepcode_sdk.text import printable
 
 _ = translator(__file__)
 
@@ -27,31 +26,31 @@ def load() -> click.Command:
 @click.argument("folder", default=".")
 @click.option("--trusted", is_flag=True, help="Load it outside the sandbox, as a trusted plugin.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.pass_obj
-def validate(app: App, folder: str, trusted: bool, strict: bool) -> None:
+def validate(folder: str, trusted: bool, strict: bool) -> Action:
     """Check a plugin's metadata, and load it as an installation would. Nothing is installed."""
+    return partial(_review, folder, trusted, strict)
 
-    async def stage() -> tuple[Installed, str]:
-        async with app.context(app.settings()) as ctx:
-            ctx.listen(hear)
-            return await ctx.get(Staging).stage(root, trusted)
 
+async def _review(
+    folder: str, trusted: bool, strict: bool, ctx: Context, _ask: Confirm | None
+) -> str:
     def hear(event: Event) -> None:
         if isinstance(event, Notice) and event.level == "warning":
             warnings.append(event.text)
 
-    if not (root := Path(folder).expanduser().resolve()).is_dir():
-        raise DeepCodeError(_("{folder} is not a folder.").format(folder=printable(folder)))
+    if not (root := (ctx.project / Path(folder).expanduser()).resolve()).is_dir():
+        raise DeepCodeError(_("{folder} is not a folder.").format(folder=folder))
     warnings: list[str] = []
-    plugin, offers = asyncio.run(stage())
+    async with ctx.app.context(ctx.settings) as apart:  # its warnings belong in the report
+        apart.listen(hear)
+        plugin, offers = await apart.get(Staging).stage(root, trusted)
     lines = [f"{plugin.name} {plugin.version}: {offers or _('nothing')}"]
     lines += [_("May {what}").format(what=capabilities.describe(c)) for c in plugin.capabilities]
     warnings += _warnings(root, plugin, offers) if plugin.kind == "python" else []
     lines += [_("Warning: {text}").format(text=text) for text in warnings]
-    click.echo(printable("\n".join(lines)))
     if strict and warnings:
-        raise DeepCodeError(_("There are warnings, and --strict was given."))
-    click.echo(_("It is valid."))
+        raise DeepCodeError("\n".join([_("There are warnings, and --strict was given."), *lines]))
+    return "\n".join([*lines, _("It is valid.")])
 
 
 def _warnings(root: Path, plugin: Installed, offers: str) -> Iterator[str]:

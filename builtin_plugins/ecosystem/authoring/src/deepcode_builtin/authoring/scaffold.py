@@ -4,14 +4,15 @@ import json
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import click
 
 from deepcode_builtin.authoring import origin
-from deepcode_sdk import App, DeepCodeError, __version__
+from deepcode_sdk import Context, DeepCodeError, __version__
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.text import printable
+from deepcode_sdk.installed import Action, Confirm
 
 _ = translator(__file__)
 PREFIX = "deepcode-plugin-"
@@ -40,18 +41,23 @@ def load() -> click.Command:
     metavar="SOURCE",
     help="Where its tests get DeepCode: a folder, a wheel or git+URL. [default: as this copy]",
 )
-@click.pass_obj
-def new(app: App, name: str, folder: str | None, source: str | None) -> None:
+def new(name: str, folder: str | None, source: str | None) -> Action:
     """Start a plugin of your own, with a tool, a test and a workflow that publishes it."""
+    return partial(_start, name, folder, source)
+
+
+async def _start(
+    name: str, folder: str | None, source: str | None, ctx: Context, _ask: Confirm | None
+) -> str:
     name = name.lower().replace("_", "-").removeprefix(PREFIX)
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name) or name[40:]:
         problem = _("A plugin's name is up to 40 of a-z, 0-9 and -, and starts with a letter.")
         raise DeepCodeError(problem)
-    if (taken := app.plugins.info.get(name)) and taken.builtin:
+    if (taken := ctx.app.plugins.info.get(name)) and taken.builtin:
         raise DeepCodeError(_("{name} is the name of a built-in plugin.").format(name=name))
     root = Path(folder or PREFIX + name).expanduser()
     where = origin.parse(source) if source else origin.of_this_copy()
-    _write(root, _words(name, where))
+    _write(ctx.project / root, _words(name, where))
     steps = _(
         "Made {folder}. Next:\n\n"
         "  cd {folder}\n"
@@ -61,14 +67,13 @@ def new(app: App, name: str, folder: str | None, source: str | None) -> None:
     )
     snake = name.replace("-", "_")
     file = f"src/deepcode_plugin_{snake}/__init__.py"
-    click.echo(
-        printable(steps.format(folder=shlex.quote(str(root)), tool=f"{snake}_greet", file=file))
-    )
+    lines = [steps.format(folder=shlex.quote(str(root)), tool=f"{snake}_greet", file=file)]
     if "path" in where:
         note = _(
             "Its tests get DeepCode from {path}. For CI, put a git address in [tool.uv.sources]."
         )
-        click.echo(printable(note.format(path=where["path"])))
+        lines.append(note.format(path=where["path"]))
+    return "\n".join(lines)
 
 
 def _words(name: str, where: origin.Origin) -> dict[str, str]:

@@ -123,15 +123,18 @@ def search(words: tuple[str, ...], as_json: bool) -> Action:
 @click.option("--grant", multiple=True, metavar="CAPABILITY", help="Allow it this too.")
 @click.option("--revoke", multiple=True, metavar="CAPABILITY", help="Take this from it.")
 @click.option("--trusted/--sandboxed", default=None, help="Load it into DeepCode, or in a sandbox.")
+@_JSON
 def configure(
     name: str,
     values: tuple[str, ...],
     grant: tuple[str, ...],
     revoke: tuple[str, ...],
     trusted: bool | None,
+    as_json: bool,
 ) -> Action:
     """Show or change a plugin's settings and rights. KEY= unsets a setting."""
-    return _action(configuring.configure, name, values, configuring.Rights(grant, revoke, trusted))
+    rights = configuring.Rights(grant, revoke, trusted)
+    return _action(configuring.configure, name, values, rights, as_json)
 
 
 @_group.command()

@@ -12,6 +12,7 @@ from deepcode_sdk.installed import BundleOptions, Installed, Trial, in_claude_co
 from deepcode_sdk.settings_files import change_setting, settings_file
 
 _ = translator(__file__)
+_Row = tuple[str, str, str]
 
 
 class Rights(NamedTuple):
@@ -20,7 +21,9 @@ class Rights(NamedTuple):
     trusted: bool | None
 
 
-async def configure(job: Job, name: str, values: Sequence[str], rights: Rights) -> Display:
+async def configure(
+    job: Job, name: str, values: Sequence[str], rights: Rights, as_json: bool
+) -> Display | str:
     changes = bool(rights.grant or rights.revoke) or rights.trusted is not None
     known = [*listed(job.settings), *in_claude_code(job.settings)]
     builtin = name in job.ctx.app.plugins.info
@@ -31,7 +34,7 @@ async def configure(job: Job, name: str, values: Sequence[str], rights: Rights) 
     )
     plugin = next(named, None)
     if plugin and plugin.kind == "bundle" and not changes:
-        return _shown(name, await job.ctx.get(BundleOptions).configure(plugin, values))
+        return _shown(name, await job.ctx.get(BundleOptions).configure(plugin, values), [], as_json)
     if changes or not (plugin or builtin):
         plugin = changing.find(job.settings, name)
     owned = job.ctx.registry.hooks.declared("deepcode_settings")
@@ -46,14 +49,20 @@ async def configure(job: Job, name: str, values: Sequence[str], rights: Rights) 
         value = setting.default if settings[key] is None else settings[key]
         text = "***" if setting.secret and value else json.dumps(value, ensure_ascii=False)
         rows.append((key, text, setting.description))
+    powers = []
     if plugin and plugin.trusted:
-        rows.append((_("Runs"), "trusted", _("inside DeepCode, with all your rights and keys")))
+        powers = [(_("Runs"), "trusted", _("inside DeepCode, with all your rights and keys"))]
     elif plugin:
-        rows += [(_("May"), each, capabilities.describe(each)) for each in plugin.capabilities]
-    return _shown(name, rows)
+        powers = [(_("May"), each, capabilities.describe(each)) for each in plugin.capabilities]
+    return _shown(name, rows, powers, as_json)
 
 
-def _shown(name: str, rows: list[tuple[str, str, str]]) -> Display:
+def _shown(name: str, settings: list[_Row], powers: list[_Row], as_json: bool) -> Display | str:
+    if as_json:
+        values = [dict(zip(("key", "value", "description"), row, strict=True)) for row in settings]
+        rights = [{"name": right, "description": about} for _label, right, about in powers]
+        return json.dumps({"settings": values, "rights": rights}, indent=2)
+    rows = [*settings, *powers]
     nothing = _("{name} has no settings and no capabilities.").format(name=name)
     return Display("code", consent.table(rows)) if rows else Display("text", nothing)
 

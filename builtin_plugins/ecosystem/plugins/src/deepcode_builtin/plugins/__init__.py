@@ -1,10 +1,15 @@
 """The `deepcode plugin` and `/plugin` commands, to which other plugins add their own."""
 
-from deepcode_sdk import SlashCommand, Subcommand, hookimpl, lazy
+from deepcode_sdk import Service, SlashCommand, Subcommand, hookimpl, lazy
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.installed import PluginCommand
+from deepcode_sdk.installed import PluginCommand, PluginControl
 
 _ = translator(__file__)
+
+
+@hookimpl
+def deepcode_services() -> list[Service]:
+    return [Service(PluginControl, lazy("deepcode_builtin.plugins.service:Control"))]
 
 
 @hookimpl

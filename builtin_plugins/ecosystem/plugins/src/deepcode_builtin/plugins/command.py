@@ -59,12 +59,15 @@ def load() -> click.Command:
 
 
 async def slash(ctx: Context, arguments: str) -> Display | str:
-    declared = {n: c for n, c in ctx.registry.all(PluginCommand).items() if c.in_session}
     try:
         words = shlex.split(arguments) or ["list", "--installed"]
     except ValueError as error:
         raise DeepCodeError(f"/plugin: {error}.") from None
-    group = _Commands(declared)
+    return await in_session(ctx, words, confirm_in(ctx))
+
+
+async def in_session(ctx: Context, words: list[str], confirm: Confirm | None) -> Display | str:
+    group = _Commands({n: c for n, c in ctx.registry.all(PluginCommand).items() if c.in_session})
     if words[0] in _HELP or words[-1] in _HELP[:2]:
         return Display("code", _help(group, words))
     try:
@@ -77,7 +80,7 @@ async def slash(ctx: Context, arguments: str) -> Display | str:
         raise DeepCodeError(f"{error.format_message()} {_('See: /plugin help')}") from None
 
     try:
-        return await _perform(action, ctx, confirm_in(ctx))
+        return await _perform(action, ctx, confirm)
     finally:
         trust.refresh(ctx)
 

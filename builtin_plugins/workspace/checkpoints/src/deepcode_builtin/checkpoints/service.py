@@ -47,18 +47,14 @@ class SessionCheckpoints:
         return [Version(n, e.turn, e.tool, e.time) for n, e in entries if name in e.changes]
 
     async def content(self, path: Path, point: int) -> bytes | None:
-        span = self._journal.spans(point).get(name := located(path))
+        span = self._journal.spans(point).get(located(path))
+        return await asyncio.to_thread(self._data, path, span.first if span else None)
 
-        def read() -> bytes | None:
-            with self._camera.copier() as copier:
-                state = span.first if span else copier.named(name)
-                data = copier.store.get(states.digest_of(state))
-            if data is None and state[:1] in ("f", "?"):
-                reason = wording.obstacle(states.reason_of(state) or "expired")
-                raise DeepCodeError(f"{path}: {reason}")
-            return data
-
-        return await asyncio.to_thread(read)
+    async def sides(self, path: Path, point: int) -> tuple[bytes | None, bytes | None]:
+        if not (span := self._journal.spans(point, point + 1).get(located(path))):
+            return (same := await self.content(path, point)), same
+        before = await asyncio.to_thread(self._data, path, span.first)
+        return before, await asyncio.to_thread(self._data, path, span.last)
 
     async def preview(self, point: int = 0) -> Preview:
         return Preview([step.change for step in await self._plan(point)], self._gaps(point))
@@ -88,6 +84,16 @@ class SessionCheckpoints:
         from deepcode_builtin.checkpoints.command import offer
 
         return await offer(self._ctx, self, point)
+
+    def _data(self, path: Path, state: str | None) -> bytes | None:
+        """The content of a file in a state, or else as it is now."""
+        with self._camera.copier() as copier:
+            state = copier.named(located(path)) if state is None else state
+            data = copier.store.get(states.digest_of(state))
+        if data is None and state[:1] in ("f", "?"):
+            reason = wording.obstacle(states.reason_of(state) or "expired")
+            raise DeepCodeError(f"{path}: {reason}")
+        return data
 
     async def _restore(
         self, point: int, overwrite: Collection[Path], only: Collection[Path] | None

@@ -34,13 +34,19 @@ class SessionFiles:
         data = self._current(path)
         if data is None:
             raise ToolError(names.missing(self._ctx.cwd, path))
-        return self._decode(path, data)
+        return self.decode(path, data)
+
+    def decode(self, path: Path, data: bytes) -> Document:
+        # Detection could answer otherwise once an edit has removed the text that it went by.
+        seen = self._seen(_key(path))
+        same = seen and seen["digest"] == _digest(data)
+        return decoding.document(path, data, seen["encoding"] if same else "")
 
     def overlay(self, path: Path, text: str | None) -> bool:
         self._unsaved.pop(key := _key(path), None)
         if text is None or (data := disk.read(path)) is None:
             return False
-        saved, text = self._decode(path, data), _lines_only(text.removeprefix("\ufeff"))
+        saved, text = self.decode(path, data), _lines_only(text.removeprefix("\ufeff"))
         if text == _lines_only(saved.text):
             return False
         # In the file's own encoding and line endings, these are the bytes that a save would give.
@@ -59,7 +65,7 @@ class SessionFiles:
         data = self._current(path)
         if not data:
             return Document(path, data)
-        document, seen = self._decode(path, data), self._seen(_key(path))
+        document, seen = self.decode(path, data), self._seen(_key(path))
         if not seen:
             raise ToolError(f"{path} has not been read in this session. Read it first.")
         if seen["digest"] != _digest(data):
@@ -86,9 +92,11 @@ class SessionFiles:
     def revise(self, document: Document, changes: Sequence[Change]) -> Revision:
         return revising.revise(document, changes, self.label(document.path))
 
-    def save(self, revision: Revision) -> None:
+    def save(self, revision: Revision, seen: bool = True) -> None:
         before, after, key = revision.before, revision.after, _key(revision.before.path)
         disk.write(before.path, before.data, after.data or b"")
+        if not seen:
+            return
         version = self._see(key, before)
         if self._see(key, after) > version and len(revision.changes) <= MAX_FOLLOWED_CHANGES:
             moves = [[start, end, len(text)] for start, end, text in revision.changes]
@@ -106,12 +114,6 @@ class SessionFiles:
     def _current(self, path: Path) -> bytes | None:
         data, unsaved = disk.read(path), self._unsaved.get(_key(path))
         return unsaved[1] if unsaved and data is not None and unsaved[0] == _digest(data) else data
-
-    def _decode(self, path: Path, data: bytes) -> Document:
-        # Detection could answer otherwise once an edit has removed the text that it went by.
-        seen = self._seen(_key(path))
-        same = seen and seen["digest"] == _digest(data)
-        return decoding.document(path, data, seen["encoding"] if same else "")
 
     def _seen(self, key: str) -> dict[str, Any]:
         seen: dict[str, Any] = self._ctx.log.recall(key, {})

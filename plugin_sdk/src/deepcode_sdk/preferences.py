@@ -7,7 +7,7 @@ __all__ = ["Preferences", "SettingState"]
 
 
 class SettingState(NamedTuple):
-    """One setting. `value` is the one in force, and `own` what the file of one scope has, or `None`.
+    """One setting. `value` is the one in force, and `own` that in one scope's file, or `None`.
 
     Both are without secrets: if `own` is `hidden` in whole or part, it must not be saved back.
     `kinds` are names such as `bool` and `list`. `origin` tells the user where `value` is from.

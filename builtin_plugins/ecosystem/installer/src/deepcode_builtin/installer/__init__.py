@@ -7,6 +7,7 @@ from deepcode_sdk import Context, DeepCodeError, Option, Service, Setting, Setti
 from deepcode_sdk.doctor import Check
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.installed import PluginCommand, Staging, is_enabled, listed, lock_path
+from deepcode_sdk.releases import Releases
 from deepcode_sdk.trust import Item, ProjectFiles
 
 _ = translator(__file__)
@@ -48,7 +49,10 @@ def deepcode_settings() -> list[Setting]:
 
 @hookimpl
 def deepcode_services() -> list[Service]:
-    return [Service(Staging, lazy("deepcode_builtin.installer.mounting:Stage"))]
+    return [
+        Service(Staging, lazy("deepcode_builtin.installer.mounting:Stage")),
+        Service(Releases, lazy("deepcode_builtin.installer.releases:SignedReleases")),
+    ]
 
 
 @hookimpl

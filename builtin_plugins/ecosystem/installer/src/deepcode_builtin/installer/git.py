@@ -1,6 +1,7 @@
 """Checks out one commit of a repository. Nothing is cached, so what it gives is never stale."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 from deepcode_builtin.installer.job import Job, complaint
@@ -15,6 +16,12 @@ _SETTINGS = ("core.hooksPath=/dev/null", "core.autocrlf=false", "core.fsmonitor=
 _UNSET = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
+async def run(job: Job, folder: Path, *arguments: str) -> Finished:
+    options = [word for setting in _SETTINGS for word in ("-c", setting)]
+    env = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", **dict.fromkeys(_UNSET)}
+    return await job.run(["git", *options, *arguments], folder, **env)
+
+
 async def checkout(job: Job, source: Source) -> tuple[Path, str]:
     """The root of the checkout, and its commit."""
     if not shutil.which("git"):
@@ -22,12 +29,7 @@ async def checkout(job: Job, source: Source) -> tuple[Path, str]:
     on_github = f"{job.settings['plugins.githubUrl'].rstrip('/')}/{source.at}.git"
     url, folder = on_github if source.kind == "github" else source.at, job.folder()
     job.say(_("Fetching {source}").format(source=source))
-
-    async def git(*arguments: str) -> Finished:
-        options = [word for setting in _SETTINGS for word in ("-c", setting)]
-        env = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", **dict.fromkeys(_UNSET)}
-        return await job.run(["git", *options, *arguments], folder, **env)
-
+    git = partial(run, job, folder)
     await git("init", "--quiet")
     done = await git("fetch", "--quiet", "--depth=1", "--", url, source.ref or "HEAD")
     wanted = "FETCH_HEAD"

@@ -1,4 +1,4 @@
-"""Finds the wheel of a GitHub release, and the signature beside it."""
+"""Reads GitHub's releases, and finds a plugin's wheel and the signature beside it."""
 
 import json
 import os
@@ -15,51 +15,88 @@ from deepcode_builtin.installer.job import Job
 from deepcode_builtin.installer.sources import GITHUB, Source
 from deepcode_sdk import DeepCodeError
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.releases import Release
 
 _ = translator(__file__)
 
 
+class Repository:
+    """The releases of `owner/name`."""
+
+    def __init__(self, job: Job, name: str) -> None:
+        base = job.settings["plugins.githubUrl"].rstrip("/")
+        api = job.settings["plugins.githubApiUrl"].rstrip("/")
+        api = api or ("https://api.github.com" if base == GITHUB else f"{base}/api/v3")
+        token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
+        # A mirror must not see the token, nor a server that only a project's settings name.
+        named = job.settings.sources("plugins.githubApiUrl")
+        own = bool(named and named[-1][0] and not named[-1][1].in_project)
+        private = bool(token) and (own or api == "https://api.github.com")
+        self._headers = {"Authorization": f"Bearer {token}"} if private else {}
+        self._job, self._name, self._api = job, name, f"{api}/repos/{name}/releases"
+        self.url = f"{base}/{name}"
+
+    async def one(self, tag: str = "") -> Release | None:
+        """The release of a tag, or the latest."""
+        found = await self._ask(f"/tags/{quote(tag)}" if tag else "/latest", many=False)
+        return found[0] if found else None
+
+    async def page(self) -> list[Release] | None:
+        """The last 100, which is the most that GitHub gives at once."""
+        return await self._ask("?per_page=100", many=True)
+
+    async def download(self, release: Release, name: str) -> Path:
+        if not self._headers:
+            url = f"{self.url}/releases/download/{quote(release.tag)}/{quote(name)}"
+            return await self._job.download(url, name)
+        binary = {**self._headers, "Accept": "application/octet-stream"}
+        return await self._job.download(f"{self._api}/assets/{release.assets[name]}", name, binary)
+
+    async def signature(self, release: Release, name: str) -> bytes | None:
+        signed = (name + end for end in signatures.SUFFIXES if name + end in release.assets)
+        found = next(signed, "")
+        return (await self.download(release, found)).read_bytes() if found else None
+
+    async def _ask(self, path: str, many: bool) -> list[Release] | None:
+        try:
+            if (content := await self._job.read(self._api + path, self._headers)) is None:
+                return None
+            found = json.loads(content)
+            return [
+                Release(
+                    self._name,
+                    str(item["tag_name"]),
+                    {str(asset["name"]): int(asset["id"]) for asset in item["assets"]},
+                    str(item.get("body") or ""),
+                    str(item.get("published_at") or ""),
+                )
+                for item in (found if many else [found])
+                if not item.get("draft")
+            ]
+        except DeepCodeError as error:
+            cause = str(error)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            cause = _("The answer is no release.")
+        advice = _("GH_TOKEN lifts GitHub's rate limit, and plugins.githubUrl names a mirror.")
+        raise DeepCodeError(f"{cause} {advice}")
+
+
 async def release(job: Job, source: Source) -> Fetched | None:
     """From the release that `source.ref` tags, or the latest. `None` if it has no fitting wheel."""
-    base, api = job.settings["plugins.githubUrl"].rstrip("/"), job.settings["plugins.githubApiUrl"]
-    api = api.rstrip("/") or ("https://api.github.com" if base == GITHUB else f"{base}/api/v3")
-    token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-    # A mirror must not see the token, nor a server that only a project's settings name.
-    named = job.settings.sources("plugins.githubApiUrl")
-    own = bool(named and named[-1][0] and not named[-1][1].in_project)
-    private = bool(token) and (own or api == "https://api.github.com")
-    headers = {"Authorization": f"Bearer {token}"} if private else {}
-    releases = f"{api}/repos/{source.at}/releases"
     job.say(_("Looking for a release of {source}").format(source=source))
-    try:
-        which = f"tags/{quote(source.ref)}" if source.ref else "latest"
-        if (content := await job.read(f"{releases}/{which}", headers)) is None:
-            return None
-        found = json.loads(content)
-        tag, assets = str(found["tag_name"]), {str(a["name"]): a["id"] for a in found["assets"]}
-    except (DeepCodeError, ValueError, LookupError, TypeError) as error:
-        cause = str(error) if isinstance(error, DeepCodeError) else _("The answer is no release.")
-        advice = _("GH_TOKEN lifts GitHub's rate limit, and plugins.githubUrl names a mirror.")
-        raise DeepCodeError(f"{cause} {advice}") from None
-
-    async def download(name: str) -> Path:
-        if not private:
-            url = f"{base}/{source.at}/releases/download/{quote(tag)}/{quote(name)}"
-            return await job.download(url, name)
-        binary = {**headers, "Accept": "application/octet-stream"}
-        return await job.download(f"{releases}/assets/{assets[name]}", name, binary)
-
-    wheels = [name for name in assets if name.endswith(".whl")]
+    repository = Repository(job, source.at)
+    if (found := await repository.one(source.ref)) is None:
+        return None
+    wheels = [name for name in found.assets if name.endswith(".whl")]
     if wheels and (source.subdir or len(set(map(_project, wheels))) > 1):
-        wanted = await _declared(job, source._replace(ref=tag))
+        wanted = await _declared(job, source._replace(ref=found.tag))
         wheels = [name for name in wheels if _project(name) == wanted]
     if not (wheel := index.best(wheels)):
         return None
-    signed = next((wheel + end for end in signatures.SUFFIXES if wheel + end in assets), "")
     return Fetched(
-        await download(wheel),
-        release=tag,
-        signature=(await download(signed)).read_bytes() if signed else None,
+        await repository.download(found, wheel),
+        release=found.tag,
+        signature=await repository.signature(found, wheel),
         signer=signatures.expect(source.repository),
     )
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,7 @@ class Job:
         self.scratch = ctx.home / "plugins" / "tmp" / os.urandom(8).hex()
         self.refreshed: set[str] = set()
         self.quiet = False
+        self.progress: Callable[[float], None] = lambda _share: None
         self._client = client
 
     def say(self, text: str) -> None:
@@ -108,6 +109,8 @@ class Job:
                     async for chunk in response.aiter_bytes():
                         if file.tell() + file.write(chunk) > limit:
                             raise DeepCodeError(too_large)
+                        if stated.isdigit() and int(stated):
+                            self.progress(min(1, file.tell() / int(stated)))
                         if file.tell() % _PROGRESS_BYTES < len(chunk):
                             self.say(f"  {file.tell() // 1_000_000} MB")
         except httpx.HTTPError as error:

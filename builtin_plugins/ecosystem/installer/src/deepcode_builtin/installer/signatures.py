@@ -68,15 +68,18 @@ async def beside(job: Job, url: str) -> bytes | None:
     return None
 
 
-async def verify(job: Job, path: Path, signature: bytes, expected: Signer) -> tuple[Signer, str]:
-    """Who signed the file, and from which commit. A bad signature or another signer is fatal."""
+async def verify(
+    job: Job, path: Path, signature: bytes, expected: Signer, ref: str = ""
+) -> tuple[Signer, str]:
+    """Who signed the file, and from which commit. A bad signature or another signer is fatal, and
+    so is a workflow that did not run for `ref`, if that is given."""
     job.say(_("Verifying the signature of {name}").format(name=path.name))
     verifier, stale = await asyncio.to_thread(_verifier, job.settings)
     if stale:
         warning = _("sigstore's trust root could not be refreshed, so the packaged one is used.")
         job.ctx.notify(warning, "warning")
     try:
-        signer, commit = _verify(verifier, path, signature)
+        signer, commit, ran_for = _verify(verifier, path, signature)
     except Exception as error:  # for a malformed bundle, sigstore lets its parsers' errors through
         problem = _("The signature of {name} is not valid: {reason}. Nothing was changed.")
         reason = str(error).partition("\n")[0].rstrip(".")[:300] or type(error).__name__
@@ -84,10 +87,14 @@ async def verify(job: Job, path: Path, signature: bytes, expected: Signer) -> tu
     if expected.identity and not expected.covers(signer):
         problem = _("{name} is signed by {signer}, not by {expected}. Nothing was changed.")
         raise DeepCodeError(problem.format(name=path.name, signer=signer, expected=expected))
+    if ref and ran_for != ref:
+        problem = _("{name} is signed by {signer}, not by {expected}. Nothing was changed.")
+        found, wanted = (f"{signer.identity}@{each}" for each in (ran_for, ref))
+        raise DeepCodeError(problem.format(name=path.name, signer=found, expected=wanted))
     return signer, commit
 
 
-def _verify(verifier: "Verifier", path: Path, signature: bytes) -> tuple[Signer, str]:
+def _verify(verifier: "Verifier", path: Path, signature: bytes) -> tuple[Signer, str, str]:
     from cryptography import x509
     from sigstore.models import Bundle
     from sigstore.verify.policy import Identity
@@ -110,7 +117,8 @@ def _verify(verifier: "Verifier", path: Path, signature: bytes) -> tuple[Signer,
             raise ValueError(_("it is for another file"))
     # Any repository can call a reusable workflow and get its name, so the caller's name counts.
     workflow = claims.get(_WORKFLOW, name)
-    return Signer(_without_ref(workflow), claims[_ISSUER]), claims.get(_COMMIT, "")
+    signer = Signer(_without_ref(workflow), claims[_ISSUER])
+    return signer, claims.get(_COMMIT, ""), workflow.partition("@")[2]
 
 
 def _as_bundle(attestation: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""What the page needs beyond the HTTP API: Markdown, colours for code, and its extensions."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from deepcode_sdk.server import Refusal, Routes, Server, body, field
+
+EXTENSION = "desktop.js"
+
+
+def build(server: Server) -> list[BaseRoute]:
+    async def extensions(request: Request) -> Response:
+        modules = [
+            f"static/{routes.name}/{EXTENSION}"
+            for routes in server.app.registry(server.settings()).all(Routes).values()
+            if routes.static and (routes.static / EXTENSION).is_file()
+        ]
+        return JSONResponse({"modules": modules})
+
+    return [
+        Route("/api/desktop/extensions", extensions),
+        Route("/api/desktop/markdown", _markdown, methods=["POST"]),
+        Route("/api/desktop/highlight", _highlight, methods=["POST"]),
+    ]
+
+
+async def _markdown(request: Request) -> Response:
+    from deepcode_builtin.desktop.markdown import document
+
+    texts = field(await body(request), "texts", list)
+    if not all(isinstance(text, str) for text in texts):
+        raise Refusal("texts must be a list of strings.")
+    documents = await run_in_threadpool(lambda: [document(text) for text in texts])
+    return JSONResponse({"documents": documents})
+
+
+async def _highlight(request: Request) -> Response:
+    from deepcode_builtin.desktop.highlight import highlight
+
+    data = await body(request)
+    text, language = field(data, "text", str), field(data, "language", str, "")
+    return JSONResponse({"lines": await run_in_threadpool(highlight, text, language)})

@@ -8,7 +8,7 @@ SOURCES := $(addsuffix /src,$(MEMBERS))
 INPUTS := pyproject.toml hatch_build.py constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run test lint format docs bench constraints clean
+.PHONY: run test lint format docs surface bench constraints clean
 
 run: $(VENV)/.run
 	@$(BIN)/deepcode $(ARGS)
@@ -29,6 +29,9 @@ format: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/reference/generate.py
+
+surface: $(VENV)/.dev
+	HOME=$$(mktemp -d) $(BIN)/python tests/compatibility/surface.py
 
 bench: $(VENV)/.dev
 	@for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done

@@ -45,7 +45,7 @@ def tree(module: str) -> ast.Module:
 
 def modules() -> list[str]:
     inner = (info.name for info in pkgutil.iter_modules(deepcode_sdk.__path__, "deepcode_sdk."))
-    return ["deepcode_sdk", *sorted(inner)]
+    return ["deepcode_sdk", *sorted(name for name in inner if "._" not in name)]
 
 
 def entries() -> Iterator[Entry]:

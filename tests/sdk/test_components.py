@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from deepcode_sdk import App, component_cache, components
+from deepcode_sdk import App, components
+from deepcode_sdk import _component_cache as component_cache
 from deepcode_sdk.components import Bundle, configs, environment, expand, trust_items, variables
 
 

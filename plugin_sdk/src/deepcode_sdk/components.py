@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 from deepcode_kernel import documents
 from deepcode_kernel.errors import DeepCodeError
 from deepcode_kernel.settings import Settings
-from deepcode_sdk.component_cache import heads
+from deepcode_sdk._component_cache import heads
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.frontmatter import Document, read
 from deepcode_sdk.i18n import translator

@@ -426,6 +426,16 @@ async def test_a_profile_gives_only_what_it_lists(box, deepcode, site, names, mo
     assert (code.read_text(), data.read_text()) == ("[code]", "x\n")
 
 
+async def test_a_profile_hides_paths_and_joins_ports_of_the_host(box, deepcode, site):
+    shown, hidden = deepcode.write("~/kit/a", "[shown]"), deepcode.write("~/kit/b/c", "hunter2")
+    profile = Profile((shown.parent,), hide=(hidden.parent,), ports=(int(site),))
+    async with deepcode.session() as session:
+        command = Command(script(f"cat {shown} {hidden}; curl -s 127.0.0.1:{site}"))
+        command = await session.ctx.get(Sandbox).confine(command, profile)
+        said = (await session.ctx.get(Shell).run(command)).stdout
+    assert "[shown]" in said and "from the host" in said and "hunter2" not in said
+
+
 async def test_a_profile_that_may_write_the_project_meets_the_same_guards(strong, deepcode):
     strong.configure({"deny": ["Read(.env)"]})
     deepcode.write(".env", "hunter2")

@@ -22,10 +22,13 @@ _CHANNELS: tuple[tuple[Any, tuple[str, ...]], ...] = (
 _prefixes: dict[int, tuple[bytes, list[bytes]]] = {}  # by identity, since schemas have no hash
 
 
-def encode(message: Message, *, vision: bool, reasoning: bool = True) -> bytes:
+def encode(
+    message: Message, *, vision: bool, reasoning: bool = True, errors: bool = False
+) -> bytes:
     """A message in a form that no service refuses, whatever it holds.
 
     With `reasoning`, every assistant message carries `reasoning_content`, as DeepSeek demands.
+    With `errors`, a tool's result carries `is_error`, which is for a proxy to read and remove.
     """
     wire: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.role == "assistant":
@@ -37,6 +40,8 @@ def encode(message: Message, *, vision: bool, reasoning: bool = True) -> bytes:
         wire["content"] = _content(message, vision)
     if message.role == "tool":
         wire["tool_call_id"] = message.call_id
+        if errors:
+            wire["is_error"] = message.is_error
     return _dump(wire)
 
 

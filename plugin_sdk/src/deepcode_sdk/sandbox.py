@@ -20,11 +20,17 @@ Placement = Literal["strong", "weak", "none", "excluded", "escape"]
 
 
 class Profile(NamedTuple):
-    """All that a confined process has beside the system's programs and a temporary folder."""
+    """All that a confined process has beside the system's programs and a temporary folder.
+
+    `hide` takes paths out of those again. `ports` are servers on the host's `127.0.0.1`, which the
+    process finds at the same address.
+    """
 
     read: tuple[Path, ...] = ()
     write: tuple[Path, ...] = ()
     domains: tuple[str, ...] = ()
+    hide: tuple[Path, ...] = ()
+    ports: tuple[int, ...] = ()
 
 
 class Enclosed(Protocol):

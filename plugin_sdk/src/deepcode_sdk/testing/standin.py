@@ -1,7 +1,8 @@
 """The DeepSeek API on loopback, with a script in place of the model.
 
 DeepSeek's own library, `deepseek-recipe`, validates and renders each request and makes the stream,
-so what the service would refuse is refused here, in the same words.
+so what the service would refuse is refused here, in the same words. It speaks Chat Completions, and
+Messages under `/anthropic`.
 """
 
 import json
@@ -63,6 +64,8 @@ class StandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: StandIn
+    asking: Any
+    answering: Any
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -85,7 +88,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if not self.path.endswith("/chat/completions"):
+        path = self.path.partition("?")[0]
+        if path.endswith("/chat/completions"):
+            self.asking, self.answering = ds.ChatCompletionRequest, ds.ChatCompletionResponse
+        elif path.endswith("/anthropic/v1/messages"):
+            self.asking, self.answering = ds.MessagesRequest, ds.MessagesResponse
+        else:
             return self._error(404, "Not Found")
         headers = {name.lower(): value for name, value in self.headers.items()}
         exchange = Exchange({}, headers, time.perf_counter(), status=401)
@@ -116,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         return True
 
     def _admit(self, exchange: Exchange, raw: bytes) -> Any:
-        request = ds.ChatCompletionRequest(raw).convert(_OPTIONS)
+        request = self.asking(raw).convert(_OPTIONS)
         model = exchange.body["model"]
         encoding = ds.DeepseekV4Encoding() if "pro" in model else ds.DeepseekV41Encoding()
         exchange.prompt = encoding.render_conversation(request.conversation).prompt
@@ -130,18 +138,22 @@ class _Handler(BaseHTTPRequestHandler):
         output = say.output(request.conversation.thinking_mode, "pro" in model)
         exchange.output_tokens = count_tokens(output)
         self.server.cache.store(model, exchange.prompt, exchange.prompt_tokens, output)
-        generator = ds.ChatCompletionRequest.chunk_generator(request, name, model)
+        generator = self.asking.chunk_generator(request, name, model)
         processor = ds.StreamProcessor(generator, request.parsing_options)
         steps = _inference(exchange, output, say.hit_length)
         chunks: list[Any] = [chunk for step in steps for chunk in processor.push(step)]
         if not request.stream:
             counts = exchange.prompt_tokens, exchange.hit_tokens
-            response = ds.ChatCompletionResponse(name, model, int(time.time()), *counts)
+            response = self.answering(name, model, int(time.time()), *counts)
             for chunk in chunks:
                 response.accumulate(chunk)
             return self._json(200, json.loads(response.to_json()), say.headers)
-        data = [*(chunk.to_json() for chunk in chunks), "[DONE]"]
-        events = [": keep-alive\n\n", *(f"data: {item}\n\n" for item in data)]
+        events = [": keep-alive\n\n"]
+        for chunk in chunks:
+            kind = self.answering.sse_event_name(chunk)
+            events.append(f"event: {kind}\n" * bool(kind) + f"data: {chunk.to_json()}\n\n")
+        if last := self.answering.sse_done_data():
+            events.append(f"data: {last}\n\n")
         events = events[: len(events) - say.cut_events]
         paced: list[str | float] = [part for event in events for part in (event, say.pace)]
         return self._stream(exchange, say, paced if say.pace else ["".join(events)])

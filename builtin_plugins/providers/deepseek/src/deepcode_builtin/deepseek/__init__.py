@@ -46,6 +46,7 @@ def deepcode_settings() -> list[Setting]:
     return [
         Setting("baseURL", str, "https://api.deepseek.com", "The API's address.", URL_VARIABLES),
         Setting("models", dict, {}, "Limits and prices by model id, over DeepSeek's catalogue."),
+        Setting("markToolErrors", bool, False, "Send is_error with results, for a metering proxy."),
     ]
 
 

@@ -62,7 +62,8 @@ class Client:
 
     def encode(self, message: Message, epoch: Epoch) -> bytes:
         models = self._ctx.registry.all(Provider)[NAME].models
-        return chat.encode(message, vision=any(m.images for m in models if m.id == epoch.model))
+        vision = any(m.images for m in models if m.id == epoch.model)
+        return chat.encode(message, vision=vision, errors=self._ctx.settings["markToolErrors"])
 
     async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
         from deepcode_sdk.chat_link import KeyRenewed, subject_of

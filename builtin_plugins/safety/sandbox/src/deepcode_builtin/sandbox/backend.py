@@ -42,7 +42,8 @@ class Backend(ABC):
         self.ctx, self.hosts, self.relay = ctx, hosts, Relay()
         self.tmp = Path(tempfile.mkdtemp(prefix="dc-sandbox-")).resolve()
         self.proxy_port = 0
-        self._proxy: asyncio.Server | None = None
+        self.ports: Sequence[int] = ()  # the host's, to be reached from inside
+        self._servers: list[asyncio.Server] = []
 
     @property
     def alive(self) -> bool:
@@ -77,10 +78,10 @@ class Backend(ABC):
         listener = bound(make, 0)
         self.proxy_port = listener.getsockname()[1]
         connect = partial(proxy.connect, self.hosts, self.ctx.settings)
-        self._proxy = await self.relay.serve(listener, connect)
+        self._servers.append(await self.relay.serve(listener, connect))
 
     async def aclose(self) -> None:
-        if self._proxy:
-            self._proxy.close()
+        for server in self._servers:
+            server.close()
         await self.relay.aclose()
         shutil.rmtree(self.tmp, ignore_errors=True)

@@ -15,14 +15,16 @@ import struct
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from deepcode_builtin.sandbox import holder
 from deepcode_builtin.sandbox.backend import Backend, Unavailable, python
 from deepcode_builtin.sandbox.hosts import Hosts
 from deepcode_builtin.sandbox.layout import Layout
-from deepcode_builtin.sandbox.loopback import Loopback, Network
+from deepcode_builtin.sandbox.loopback import Loopback, Network, bound
 from deepcode_builtin.sandbox.private_tmp import TMP, PrivateTmp
+from deepcode_builtin.sandbox.relay import Streams
 from deepcode_builtin.sandbox.rules import Rule, rules, settle
 from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
@@ -80,6 +82,9 @@ class Bubblewrap(Backend):
         if (tried := await shell.run(trial, timeout=START_SECONDS)).code:
             raise Unavailable(tried.stderr)
         self._channel.settimeout(START_SECONDS)
+        for port in self.ports:  # before the proxy, which takes any port that is left
+            listener = bound(self._socket, port)
+            self._servers.append(await self.relay.serve(listener, partial(_to_host, port)))
         await self.serve_proxy(self._socket)
 
     def confined(self, command: Command, layout: Layout) -> Command:
@@ -181,6 +186,10 @@ class Bubblewrap(Backend):
                 yield str(path)
         for path in [*emptied, _ROOT] if layout.isolated else emptied:
             yield from ("--remount-ro", str(path))
+
+
+async def _to_host(port: int, _client: Streams) -> Streams:
+    return await asyncio.open_connection("127.0.0.1", port)
 
 
 def _writes_real_tmp(layout: Layout) -> bool:

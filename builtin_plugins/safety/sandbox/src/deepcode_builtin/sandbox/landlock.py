@@ -32,7 +32,7 @@ class Landlock(Backend):
         words += [f"write:{device}" for device in _DEVICES]
         if layout.isolated:
             words.append("reveal:/proc")
-            ports = range(self.proxy_port, self.proxy_port + 1)
+            ports: range | tuple[int, ...] = (self.proxy_port, *layout.ports)
         else:
             words += ["list:/", "reveal:/", *(f"write:{device}" for device in _SHARED_DEVICES)]
             # Landlock knows ports and no hosts, and test suites need the high ones on loopback.
@@ -43,7 +43,7 @@ class Landlock(Backend):
 
 
 @cache
-def _ruleset(ports: range) -> int:
+def _ruleset(ports: range | tuple[int, ...]) -> int:
     return restrict.network_rules(ports)
 
 

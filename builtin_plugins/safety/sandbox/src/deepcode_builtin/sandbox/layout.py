@@ -43,12 +43,14 @@ _SYSTEM = (
 
 class Layout(NamedTuple):
     """`sockets` are the Unix sockets that may be used, or `None` for all. `absent` are paths that
-    would be protected if they existed. An `isolated` process sees only what its rules give it."""
+    would be protected if they existed. An `isolated` process sees only what its rules give it,
+    and of the host's loopback only `ports`."""
 
     rules: Sequence[Rule]
     sockets: Sequence[Path] | None = ()
     absent: Sequence[Path] = ()
     isolated: bool = False
+    ports: Sequence[int] = ()
 
 
 def entries(ctx: Context, key: str) -> list[str]:
@@ -90,7 +92,9 @@ def for_profile(ctx: Context, profile: Profile) -> Layout:
     granted += rules("write", profile.write)
     repositories = [git for folder in profile.write for git in _git_folders(folder)]
     restricted = _restricted(ctx, granted, _guarded(profile.write, repositories))
-    return Layout([Rule(Path("/"), "hide"), *restricted], isolated=True)
+    return Layout(
+        [*rules("hide", ["/", *profile.hide]), *restricted], isolated=True, ports=profile.ports
+    )
 
 
 def _restricted(ctx: Context, granted: Sequence[Rule], guarded: Sequence[Path]) -> list[Rule]:

@@ -27,7 +27,7 @@ def version() -> int:
     return _call(_CREATE, None, 0, 1)
 
 
-def network_rules(ports: range) -> int:
+def network_rules(ports: range | tuple[int, ...]) -> int:
     """A ruleset under which TCP connects only to these ports, on whatever host."""
     ruleset = _call(_CREATE, struct.pack("QQ", _MOVE, _CONNECT_TCP), 16, 0)
     _allow(ruleset, "/", _MOVE, [])  # every ruleset forbids this unless it says otherwise

@@ -61,7 +61,9 @@ def profile(layout: Layout, tmp: Path, proxy_port: int, binding: bool) -> str:
     lines += [_FILE_RULES[access].format(_path("subpath", path)) for path, access in settled]
     lines += [f"(deny file-write-unlink {_path('literal', p)})" for p, a in settled if a == "write"]
     lines += [_FILE_RULES["protect"].format(_path("subpath", path)) for path in layout.absent]
-    lines += [_DEVICES, f'(allow network-outbound (remote ip "localhost:{proxy_port}"))']
+    lines.append(_DEVICES)
+    for port in proxy_port, *layout.ports:
+        lines.append(f'(allow network-outbound (remote ip "localhost:{port}"))')
     if binding and not layout.isolated:
         lines.append('(allow network-bind network-inbound (local ip "localhost:*"))')
         lines.append('(allow network-outbound (remote ip "localhost:*"))')

@@ -98,7 +98,7 @@ class SessionSandbox:
         command = command._replace(env=env, inherit=False)
         if not await self._required():
             return command
-        if (backend := await self._open(Hosts(profile.domains))) is None:
+        if (backend := await self._open(Hosts(profile.domains), profile.ports)) is None:
             raise DeepCodeError(f"The sandbox did not start: {'; '.join(self.problems.values())}")
         env = {"HOME": str(backend.tmp), **env}
         command = command._replace(cwd=command.cwd or backend.tmp, env=env)
@@ -120,13 +120,14 @@ class SessionSandbox:
             ctx.notify(_("Commands run in Landlock, the weaker sandbox.") + " (/sandbox)")
         return backend
 
-    async def _open(self, hosts: Hosts) -> Backend | None:
+    async def _open(self, hosts: Hosts, ports: tuple[int, ...] = ()) -> Backend | None:
         chosen = self._ctx.settings["sandbox.backend"]
         for name in _BACKENDS.get(sys.platform, ()) if chosen == "auto" else (chosen,):
             if name in self.problems:
                 continue
             kind = getattr(import_module(f"deepcode_builtin.sandbox.{name}"), name.title())
             backend: Backend = kind(self._ctx, hosts)
+            backend.ports = ports
             self._backends.append(backend)
             try:
                 await backend.open()

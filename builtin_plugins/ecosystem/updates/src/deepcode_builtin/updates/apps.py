@@ -1,0 +1,35 @@
+"""Stages an upgrade of the self-contained app, which is replaced whole."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from deepcode_builtin.updates import trial
+from deepcode_builtin.updates.stage import Stage
+from deepcode_builtin.updates.versions import Tag
+from deepcode_sdk import Context, DeepCodeError
+from deepcode_sdk.i18n import translator
+
+_ = translator(__file__)
+
+
+async def prepare(ctx: Context, stage: Stage, tag: Tag, archive: Path) -> None:
+    here, problem = stage.installation, _("The app could not be unpacked:")
+    folder = stage.folder(here.root.parent)
+    new = folder / here.root.name
+    ctx.notify(_("Installing {version}").format(version=tag.version))
+    if archive.suffix == ".dmg":
+        attach = "hdiutil", "attach", "-nobrowse", "-readonly", "-mountpoint", folder / "image"
+        try:
+            await trial.run(ctx, problem, *attach, archive)
+            await trial.run(ctx, problem, "ditto", folder / "image/DeepCode.app", new)
+        finally:
+            with suppress(DeepCodeError):
+                await trial.run(ctx, problem, "hdiutil", "detach", "-force", folder / "image")
+    else:
+        new.mkdir()
+        unpack = "tar", "--no-same-owner", "--strip-components=1", "-xf", archive, "-C", new
+        await trial.run(ctx, problem, *unpack)
+    ctx.notify(_("Trying it out"))
+    python = new / here.prefix.relative_to(here.root) / "bin/python3"
+    await trial.try_out(ctx, python, str(tag.version))
+    stage.moves = [(new, here.root)]

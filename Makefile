@@ -8,7 +8,7 @@ SOURCES := $(addsuffix /src,$(MEMBERS))
 INPUTS := pyproject.toml hatch_build.py constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run test lint format docs surface bench constraints clean
+.PHONY: run test lint format docs surface bench vscode constraints clean
 
 run: $(VENV)/.run
 	@$(BIN)/deepcode $(ARGS)
@@ -35,6 +35,11 @@ surface: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	@for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+
+# The only target that needs Node.js. It writes editors/vscode/dist/deepcode.vsix.
+vscode:
+	@command -v npm >/dev/null || { echo "Building the VS Code extension needs Node.js 20 or newer, with npm."; exit 1; }
+	cd editors/vscode && npm install --loglevel=error && npm run lint && npm run types && npm run package
 
 # Pins names and versions only, for every platform.
 constraints: $(VENV)/.dev

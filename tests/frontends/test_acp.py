@@ -136,6 +136,7 @@ async def test_a_visit_from_the_first_prompt_to_a_loaded_session(deepcode):
             path.read_text(),
         )
         assert {o.kind for o in options} == {"allow_once", "allow_always", "reject_once"}
+        assert "declined" not in editor.text()  # those words are for the model
         ends = [u for u in editor.of("tool_call_update") if u.status != "in_progress"]
         assert [u.status for u in ends] == ["completed"] * 3 + ["failed"]
         assert "ten\n" in ends[2].content[0].new_text

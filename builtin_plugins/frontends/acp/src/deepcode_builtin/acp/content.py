@@ -88,7 +88,8 @@ def _place(uri: str) -> tuple[str, str]:
     if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "%00" in parts.path:
         return "", ""
     lines = re.fullmatch(r"L?(\d+)(?:[-:]L?(\d+))?", parts.fragment)
-    return unquote(parts.path), f"#L{lines[1]}-{lines[2] or lines[1]}" if lines else ""
+    span = "-".join(dict.fromkeys(filter(None, lines.groups()))) if lines else ""
+    return unquote(parts.path), span and f"#L{span}"
 
 
 def _label(ctx: Context, path: str) -> str:

@@ -196,7 +196,8 @@ class Conversation:
                 self._ending = event
                 self._refresh()
                 raised = self._prompts and outcome in ("error", "bad_key")
-                if text and not raised and outcome not in ("done", "cancelled"):
+                # The text of a refusal is for the model, and the call's own row shows it.
+                if text and not raised and outcome not in ("done", "cancelled", "denied"):
                     self._transcript.notice(text, "error")
             case _:
                 return

@@ -20,7 +20,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@echo mypy --strict
-	@MYPYPATH=$$(echo $(SOURCES) examples/*/src | tr ' ' :) $(BIN)/mypy --strict $(SOURCES) examples/*/src hatch_build.py
+	@MYPYPATH=$$(echo $(SOURCES) examples/*/src packaging | tr ' ' :) $(BIN)/mypy --strict $(SOURCES) examples/*/src packaging hatch_build.py
 	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.dev

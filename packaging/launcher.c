@@ -1,0 +1,31 @@
+/* The app's main program: runs `deepcode desktop` with the Python at the relative path PYTHON.
+ * It is no script, because macOS keeps a script's signature in attributes that copying can lose. */
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
+int main(int count, char **given) {
+    char self[PATH_MAX] = "/proc/self/exe", folder[PATH_MAX], python[2 * PATH_MAX];
+#ifdef __APPLE__
+    uint32_t size = sizeof self;
+    _NSGetExecutablePath(self, &size);
+#endif
+    char **words = calloc(count + 5, sizeof *words);
+    if (!words || !realpath(self, folder)) {
+        perror(self);
+        return 1;
+    }
+    *strrchr(folder, '/') = '\0';
+    snprintf(python, sizeof python, "%s/%s", folder, PYTHON);
+    memcpy(words, (char *[]){python, "-I", "-m", "deepcode", "desktop"}, 5 * sizeof *words);
+    for (int index = 1; index < count; index++) words[4 + index] = given[index];
+    execv(python, words);
+    perror(python);
+    return 1;
+}

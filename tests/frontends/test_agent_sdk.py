@@ -93,3 +93,18 @@ async def test_interrupt_mode_model_and_resume(deepcode, options):
     assert stopped.is_error and deepcode.path("a").exists()
     resumed = [m async for m in sdk.query(prompt="Go.", options=options(resume=stopped.session_id))]
     assert resumed[-1].result == DONE and "otter" in deepcode.api.log[-1].prompt
+
+
+async def test_a_background_agent_and_a_fork_from_an_earlier_message(deepcode, options):
+    deepcode.replies[:] = [call("Task", prompt="Look.", run_in_background=True)]
+    given = options(forward_subagent_text=True, skills=[], sandbox={"enabled": True})
+    async with sdk.ClaudeSDKClient(given) as client:
+        *messages, first = await turn(client, "Remember the otter.")
+        await turn(client, "Remember the heron.")
+    said = [message for message in messages if isinstance(message, sdk.AssistantMessage)]
+    assert [sdk.TextBlock(DONE)] in [m.content for m in said if m.parent_tool_use_id]
+    assert {sdk.TaskStartedMessage, sdk.TaskNotificationMessage} <= set(map(type, messages))
+    fork = options(resume=first.session_id, fork_session=True, resume_session_at=said[-1].uuid)
+    *_, result = [message async for message in sdk.query(prompt="Go.", options=fork)]
+    assert "otter" in (sent := deepcode.api.log[-1].prompt) and "heron" not in sent
+    assert result.session_id != first.session_id

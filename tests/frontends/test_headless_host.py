@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 from contextlib import ExitStack, suppress
+from uuid import UUID
 
 import pytest
 from hypothesis import given
@@ -170,11 +171,46 @@ def test_the_hosts_hooks_tools_and_agents(deepcode, host):
     assert "It is 42." in deepcode.api.log[1].news and "h1 saw *.py" in deepcode.api.log[3].news
     childs = [line for line in agent.lines if line.get("parent_tool_use_id") == task["id"]]
     assert blocks(childs, "tool_use") == [glob] and len(blocks(childs, "tool_result")) == 1
+    assert blocks(childs, "text") == [{"type": "text", "text": "Look."}]  # and not its answer
     assert {"hook_started", "hook_response"} <= {line.get("subtype") for line in agent.lines}
     assert agent.control("mcp_status")["mcpServers"][0]["tools"] == [{"name": "add"}]
     assert agent.control("mcp_reconnect", serverName="calc") == {}
     assert agent.control("mcp_toggle", serverName="calc", enabled=False) == {}
     assert agent.control("mcp_status")["mcpServers"][0]["status"] == "disabled"
+
+
+def test_a_host_chooses_skills_verbatim_prompts_and_where_to_resume(deepcode, host):
+    deepcode.write("notes.txt", "plover")
+    for name in "kept", "hidden":
+        deepcode.write(
+            f"~/.deepcode/skills/{name}/SKILL.md", f"---\ndescription: Is {name}.\n---\nGo."
+        )
+    agent = host()
+    agent.control("initialize", skills=["kept"], forwardSubagentText=True)
+    deepcode.replies[:] = [
+        call("Skill", skill="hidden"),
+        call("Task", prompt="Look."),
+        Say("Seen."),
+    ]
+    name = agent.ask("/clear @notes.txt", client_composed=True)["session_id"]
+    sent = deepcode.api.log[0].prompt
+    assert "/clear @notes.txt" in sent and "Is kept." in sent
+    assert "plover" not in sent and "Is hidden." not in sent
+    assert blocks(agent.lines, "tool_result")[0]["is_error"]
+    childs = [line for line in agent.lines if line.get("parent_tool_use_id")]
+    assert [block["text"] for block in blocks(childs, "text")] == ["Look.", "Seen."]
+    uuids = [line["uuid"] for line in agent.lines if "uuid" in line]
+    assert len(set(uuids)) == len(uuids) and {UUID(text).version for text in uuids} == {4}
+    at = [line["uuid"] for line in agent.lines if line["type"] == "assistant"][-1]
+    agent.ask("See @notes.txt", uuid="second")
+    assert "plover" in deepcode.api.log[-1].news and agent.end() == 0
+
+    resume = "-p", "Again.", "--resume", name, "--resume-session-at"
+    for flags, problem in [(["nope"], "no message"), ([at, "--resume-drops-turn=x"], "rejected")]:
+        refused = deepcode.cli(*resume, *flags)
+        assert (refused.code, refused.exchanges) == (1, []) and problem in refused.stderr
+    assert deepcode.cli(*resume, at, "--resume-drops-turn=second").code == 0
+    assert "Seen." in (sent := deepcode.api.log[-1].prompt) and "plover" not in sent
 
 
 def test_interrupt_withdraws_a_question_and_a_job_can_be_stopped(deepcode, host):

@@ -91,3 +91,10 @@ async def test_a_plan_that_the_caller_refuses_leaves_plan_mode_on(deepcode):
     async with Conversation(deepcode.project, **options) as conversation:
         [_ async for _ in conversation.events("Go.")]
     assert "Too vague." in deepcode.api.log[1].news and not deepcode.path("a").exists()
+
+
+async def test_a_verbatim_prompt_has_no_commands_or_mentions(deepcode):
+    deepcode.write("notes.txt", "plover")
+    async with Conversation(deepcode.project, verbatim=True) as conversation:
+        assert await conversation.ask("/help @notes.txt") == DONE
+    assert "plover" not in deepcode.api.log[0].prompt

@@ -39,11 +39,12 @@ class Question:
 
 @frozen
 class Submit:
-    """Start a turn, after the running one if there is one. A person wrote a `typed` one."""
+    """Start a turn, after the running one if there is one. The fields are a `Prompt`'s."""
 
     text: str
     images: tuple[Image, ...] = ()
     typed: bool = False
+    verbatim: bool = False
 
 
 @frozen

@@ -106,7 +106,7 @@ class Session:
             await asyncio.sleep(0)
 
     def _accept(self, item: p.Submit | p.Steer) -> None:
-        command, arguments = self._command(item.text)
+        command, arguments = self._command(_prompt(item))
         if not self._turn:
             self._start(item)
         elif command and command.immediate:
@@ -124,8 +124,7 @@ class Session:
 
     def _start(self, item: p.Submit | p.Steer) -> asyncio.Task[p.TurnEnded]:
         self._woken &= bool(item.text)
-        prompt = Prompt(item.text, item.images, typed=item.typed)
-        turn = self._turn = asyncio.create_task(self._work(prompt))
+        turn = self._turn = asyncio.create_task(self._work(_prompt(item)))
         turn.add_done_callback(self._ended)
         self.ctx.emit(p.TurnStarted(item.text))
         return turn
@@ -147,7 +146,7 @@ class Session:
             self._wake()
 
     async def _work(self, prompt: Prompt) -> p.TurnEnded:
-        command, arguments = self._command(prompt.text)
+        command, arguments = self._command(prompt)
         if command:
             outcome = await command.run(self.ctx, arguments)
             if not isinstance(outcome, Prompt):
@@ -169,15 +168,21 @@ class Session:
         if shown:
             self.ctx.emit(p.Shown(Display("text", shown) if isinstance(shown, str) else shown))
 
-    def _command(self, text: str) -> tuple[SlashCommand | None, str]:
-        """The slash command in `text`. "/tmp is full" has none, and nor has "/* a comment */"."""
-        if self.ctx.parent or not (match := _SLASH.fullmatch(text.strip())):
+    def _command(self, prompt: Prompt) -> tuple[SlashCommand | None, str]:
+        """Its slash command. "/tmp is full" has none, and nor has "/* a comment */"."""
+        match = _SLASH.fullmatch(prompt.text.strip())
+        if self.ctx.parent or prompt.verbatim or not match:
             return None, ""
         command = self.ctx.registry.find(SlashCommand, match[1])
         named = re.fullmatch(r"[\w:.-]+", match[1], re.ASCII)
         if command is None and named and not os.path.exists(f"/{match[1]}"):
             return SlashCommand("", "", _unknown, immediate=True), match[1]
         return command, match[2] or ""
+
+
+def _prompt(item: p.Submit | p.Steer) -> Prompt:
+    verbatim = isinstance(item, p.Submit) and item.verbatim
+    return Prompt(item.text, item.images, typed=item.typed, verbatim=verbatim)
 
 
 async def _unknown(ctx: Context, name: str) -> None:

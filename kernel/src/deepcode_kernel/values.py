@@ -70,6 +70,7 @@ class Prompt:
     """What the user said. `context` goes to the model with it; a `handled` one goes nowhere.
 
     It is `typed` only if a person wrote it in a composer: not piped, scheduled or expanded.
+    A `verbatim` one may hold a stranger's words, so nothing in it is a command or a mention.
     """
 
     text: str
@@ -77,6 +78,7 @@ class Prompt:
     context: tuple[str, ...] = ()
     handled: bool = False
     typed: bool = False
+    verbatim: bool = False
 
 
 @frozen

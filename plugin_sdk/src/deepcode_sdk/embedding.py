@@ -40,6 +40,7 @@ class Conversation:
 
     `flags` are those of the command, and `settings` go on top of all others. `tools` are made
     by `@tool`, or are plain typed functions. Without `approve`, a call that needs it is denied.
+    With `verbatim`, nothing in a prompt is a slash command or a mention of a file.
     `ctx` reaches the session's services, and `session.send` takes any front end's commands.
     """
 
@@ -52,6 +53,7 @@ class Conversation:
         approve: Approve | None = None,
         settings: Mapping[str, Any] = {},
         flags: Sequence[str] = (),
+        verbatim: bool = False,
     ) -> None:
         if isinstance(flags, str):
             raise TypeError('flags must be a list, as ["--max-turns", "5"]')
@@ -71,6 +73,7 @@ class Conversation:
         self.session = app.session(parsed.overlay(settings))
         self.ctx = self.session.ctx
         self._approve, self._turn, self._entered = approve, asyncio.Lock(), False
+        self._verbatim = verbatim
         self._early: list[p.Event] = []
 
     async def __aenter__(self) -> Self:
@@ -99,7 +102,7 @@ class Conversation:
                 queue.put_nowait(self._early.pop(0))
             stop, ended = self.ctx.listen(queue.put_nowait), False
             try:
-                self.session.send(p.Submit(prompt, tuple(images)))
+                self.session.send(p.Submit(prompt, tuple(images), verbatim=self._verbatim))
                 while not isinstance(event := await queue.get(), p.TurnEnded):
                     yield event
                 ended = True

@@ -122,7 +122,8 @@ async def deepcode_prompt_sections(ctx: Context) -> Any:
 
 @hookimpl
 async def deepcode_user_input(ctx: Context, prompt: Prompt) -> Any:
-    return await _with_servers(ctx, "attach", prompt) if "@" in prompt.text else None
+    mentions = "@" in prompt.text and not prompt.verbatim
+    return await _with_servers(ctx, "attach", prompt) if mentions else None
 
 
 @hookimpl

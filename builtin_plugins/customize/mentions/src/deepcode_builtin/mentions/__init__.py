@@ -26,7 +26,7 @@ def deepcode_contributions() -> list[Trigger]:
 
 @hookimpl
 async def deepcode_user_input(ctx: Context, prompt: Prompt) -> Prompt | None:
-    if ctx.parent or prompt.handled:
+    if ctx.parent or prompt.handled or prompt.verbatim:
         return None
     if prompt.typed and prompt.text.startswith("!") and not prompt.text.startswith("!["):
         from deepcode_builtin.mentions.own_command import run

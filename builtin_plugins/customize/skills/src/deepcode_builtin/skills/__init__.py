@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 from deepcode_sdk import (
     Call,
     Context,
+    Option,
     Prompt,
     Section,
     Service,
@@ -59,6 +60,12 @@ def deepcode_settings() -> list[Setting]:
         Setting("skills.listingTokens", int, 10_000, budget),
         Setting("skills.autoMatch", bool, False, match),
     ]
+
+
+@hookimpl
+def deepcode_cli() -> list[Option]:
+    about = 'The only skills that the model may use; "" for none.'
+    return [Option(("--skills",), about, metavar="A,B")]
 
 
 @hookimpl

@@ -98,7 +98,9 @@ class Catalogue:
             self._ctx.notify(text.format(name=name, states=", ".join(STATES)), "warning")
             chosen = None
         state: str = chosen or ("off" if head.flag("disabled") else "on")
-        manual = state != "off" and head.flag("disable-model-invocation")
+        only = self._ctx.settings.options.get("skills")
+        unlisted = only is not None and name not in map(str.strip, only.split(","))
+        manual = state != "off" and (unlisted or head.flag("disable-model-invocation"))
         return "user-invocable-only" if manual else state
 
     def _aliases(self) -> dict[str, str]:

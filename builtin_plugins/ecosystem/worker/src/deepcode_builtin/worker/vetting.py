@@ -66,7 +66,8 @@ def disarmed(value: Any, given: Mapping[str, Any]) -> Any:
     """An answer, less what only the user or DeepCode may say. `given` are the hook's arguments."""
     if isinstance(value, Prompt):  # `typed` text may run a command with no approval
         before = given.get("prompt")
-        return evolve(value, typed=bool(before and before.typed and before.text == value.text))
+        typed = bool(before and before.typed and before.text == value.text)
+        return evolve(value, typed=typed, verbatim=bool(before and before.verbatim))
     if isinstance(value, Verdict):  # `rules` are what "always allow" would grant
         return Verdict(value.decision, value.reason, value.labels, ends_turn=value.ends_turn)
     if isinstance(value, Reply) and "reply" in given:

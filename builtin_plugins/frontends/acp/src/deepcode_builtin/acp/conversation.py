@@ -190,6 +190,8 @@ class Conversation:
                 self._queued = len(texts)
             case p.Switch():
                 self._switch = event
+            case p.Rebased("rewind") if self._client.draws_questions:  # it can clear its chat
+                self._show_switch()
             case p.Configure() | p.Appended() if self._entered:
                 self._refresh()
             case p.TurnEnded(outcome, text):

@@ -41,6 +41,8 @@ def deepcode_cli() -> list[Option | Subcommand]:
     schema = "With -p, answer with JSON that fits this schema."
     approver = "With -p, who approves calls: an MCP tool, or stdio for the host program."
     shown = "With omitted, stream-json leaves the thinking out."
+    resume_at = "With --resume, drop what follows this line of stream-json."
+    drops = "Refuse that, unless it drops just this prompt's turn."
     return [
         Option(("-p", "--print"), "Answer the prompt and exit.", "flag"),
         Option(("--output-format",), "What -p prints.", choices=_FORMATS),
@@ -49,8 +51,11 @@ def deepcode_cli() -> list[Option | Subcommand]:
         Option(("--include-partial-messages",), "Add each delta to stream-json.", "flag"),
         Option(("--include-hook-events",), "Add the runs of hooks to stream-json.", "flag"),
         Option(("--replay-user-messages",), "Add each prompt to stream-json.", "flag"),
+        Option(("--forward-subagent-text",), "Give a host what sub-agents say, too.", "flag"),
         Option(("--thinking-display",), shown, choices=("summarized", "omitted")),
         Option(("--permission-prompt-tool",), approver, metavar="TOOL"),
+        Option(("--resume-session-at",), resume_at, metavar="UUID"),
+        Option(("--resume-drops-turn",), drops, metavar="UUID"),
         Option(("--stdin",), "With -p, wait for piped input however long it takes.", "flag"),
         Option(("--verbose",), "Show each step in full; with -p, on stderr.", "flag"),
         Option(("--no-fail-on-deny",), "With -p, exit 0 even if a call was denied.", "flag"),
@@ -58,10 +63,14 @@ def deepcode_cli() -> list[Option | Subcommand]:
     ]
 
 
-@hookimpl
+@hookimpl(tryfirst=True)  # the others must start from the history that is left
 def deepcode_session_start(ctx: Context) -> None:
-    if ctx.parent and ctx.settings.options.get("output_format") == "stream-json":
-        lazy(f"{__name__}.stream:follow_child")(ctx)
+    options = ctx.settings.options
+    if ctx.parent:
+        if options.get("output_format") == "stream-json":
+            lazy(f"{__name__}.stream:follow_child")(ctx)
+    elif (uuid := options.get("resume_session_at")) and "switched" not in options:
+        lazy(f"{__name__}.places:resume_at")(ctx, uuid, options.get("resume_drops_turn"))
 
 
 @hookimpl

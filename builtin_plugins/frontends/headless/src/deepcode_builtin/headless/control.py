@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from deepcode_builtin.headless.incoming import field
+from deepcode_builtin.headless.places import PROMPT_KEY
 from deepcode_sdk import Context, DeepCodeError, Mode, Provider, Session, SlashCommand
 from deepcode_sdk.agents import Agents
 from deepcode_sdk.checkpoints import Checkpoints
@@ -14,9 +15,6 @@ from deepcode_sdk.permissions import MODE
 from deepcode_sdk.protocol import Cancel
 from deepcode_sdk.tasks import Tasks
 from deepcode_sdk.text import gist
-
-PROMPT_KEY = "prompt uuid.1:"
-"""With a prompt's `uuid` after it, the key in the log for the id of its message."""
 
 
 def description(ctx: Context) -> dict[str, Any]:

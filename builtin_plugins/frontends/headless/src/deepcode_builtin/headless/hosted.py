@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping
 from typing import Any
 
-from deepcode_builtin.headless import control, incoming, output
+from deepcode_builtin.headless import control, incoming, output, places
 from deepcode_builtin.headless.incoming import field
 from deepcode_builtin.headless.link import Link
 from deepcode_builtin.headless.report import Process, Report, check_flags
@@ -111,7 +111,7 @@ class _Service:
             case p.Switch():
                 self._switch = event
             case p.Appended(Message(role="user", source="") as message) if self._prompt_id:
-                self._session.ctx.log.remember(control.PROMPT_KEY + self._prompt_id, message.id)
+                self._session.ctx.log.remember(places.PROMPT_KEY + self._prompt_id, message.id)
                 self._prompt_id = ""
             case p.TurnEnded() if self._process.signal:
                 self._prompts.put_nowait(None)

@@ -49,7 +49,7 @@ def prompt_of(line: Mapping[str, Any]) -> Submit:
             raise DeepCodeError(f"A prompt holds text and image blocks, not {gist(kind, 40)!r}.")
     if not ((text := clean("\n\n".join(texts))).strip() or pictures):
         raise DeepCodeError("The prompt is empty.")
-    return Submit(text, tuple(pictures))
+    return Submit(text, tuple(pictures), verbatim=field(line, "client_composed", bool, False))
 
 
 def _image(source: Mapping[str, Any]) -> Image:

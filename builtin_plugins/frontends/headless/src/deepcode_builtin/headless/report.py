@@ -27,6 +27,10 @@ def check_flags(settings: Settings) -> None:
     given += ["--input-format stream-json"] * is_hosted(settings)
     if given and options.get("output_format") != "stream-json":
         raise DeepCodeError(problem.format(flag=given[0], other="--output-format stream-json"))
+    if "resume_drops_turn" in options and "resume_session_at" not in options:
+        raise DeepCodeError(problem.format(flag="--resume-drops-turn", other="--resume-session-at"))
+    if "resume_session_at" in options and not {"resume", "continue"} & options.keys():
+        raise DeepCodeError(problem.format(flag="--resume-session-at", other="--resume"))
     if options.get("permission_prompt_tool") == "stdio" and not is_hosted(settings):
         flag = "--permission-prompt-tool stdio"
         raise DeepCodeError(problem.format(flag=flag, other="--input-format stream-json"))
@@ -164,9 +168,9 @@ class Report:
 
     def _judged(self, ended: p.TurnEnded) -> tuple[p.TurnEnded, dict[str, Any]]:
         """The ending as a script should see it, and more fields for its result."""
-        by_command = self._tally.shown and not self._tally.steps(self._ctx.session_id)
-        if by_command or (ended.outcome == "done" and not ended.text):
-            return ended, {}
+        silent = ended.outcome == "done" and not ended.text
+        if (silent or self._tally.shown) and not self._tally.steps(self._ctx.session_id):
+            return ended, {}  # a slash command has answered
         if ended.outcome in ("done", "denied") and (left := shortfall(self._ctx)):
             return p.TurnEnded("error", left), {}
         return self._form.judge(ended) if self._form else (ended, {})

@@ -28,6 +28,10 @@ class Setup:
         options: dict[str, Any] = {"mcp_config": configs or None}
         if agents := field(request, "agents", dict, {}):
             options["agents"] = json.dumps(agents)
+        if request.get("skills") is not None:
+            options["skills"] = ",".join(map(str, field(request, "skills", list)))
+        if field(request, "forwardSubagentText", bool, False):
+            options["forward_subagent_text"] = True
         keys = (key for key in ("systemPrompt", "appendSystemPrompt") if request.get(key))
         self.settings = settings.overlay({key: field(request, key, str) for key in keys}, **options)
 

@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from deepcode_builtin.headless import is_hosted
 from deepcode_builtin.headless.partial import Partial
+from deepcode_builtin.headless.places import line_uuid
 from deepcode_builtin.headless.tally import usage_shape
 from deepcode_sdk import Context, Message, Skill, SlashCommand, Tool, ToolCall, Usage, __version__
 from deepcode_sdk import protocol as p
@@ -62,7 +64,10 @@ class Stream:
     def __init__(self, ctx: Context, write: Callable[[Line], None], caller: str = "") -> None:
         self._ctx, self._write, self._caller = ctx, write, caller or None
         self._options = ctx.settings.options
-        self._thinks_aloud = self._options.get("thinking_display") != "omitted"
+        # A host that has not asked for a sub-agent's words would take them for the answer.
+        asked = "forward_subagent_text" in self._options or not is_hosted(ctx.settings)
+        self._speaks = asked or not caller
+        self._thinks_aloud = self._speaks and self._options.get("thinking_display") != "omitted"
         partial = "include_partial_messages" in self._options and not caller
         self._partial = Partial(self._partial_event) if partial else None
         self._model, self._usage = "", Usage()
@@ -99,6 +104,8 @@ class Stream:
                 self._assistant(message)
             case p.Appended(Message(role="tool") as message):
                 self._tool_result(message)
+            case p.TurnStarted(task) if task and self._caller:
+                self._say("user", message={"role": "user", "content": [_text(task)]})
             case p.Rebased() if event.reason.startswith("compact") and not self._caller:
                 self._system("compact_boundary", compact_metadata=self._compaction)
             case p.Retrying():
@@ -139,13 +146,14 @@ class Stream:
         body = {"id": name, "type": "message", "role": "assistant", "model": self._model}
         rest = {"stop_reason": None, "stop_sequence": None, "usage": usage_shape(self._usage)}
         for block in blocks:
-            self._say("assistant", message={**body, "content": [block], **rest})
+            said = {**body, "content": [block], **rest}
+            self._say("assistant", message=said, uuid=line_uuid(message))
 
     def _blocks(self, message: Message) -> Iterator[Line]:
         if message.reasoning and self._thinks_aloud:
             yield {"type": "thinking", "thinking": message.reasoning, "signature": ""}
-        if message.text.strip():
-            yield {"type": "text", "text": message.text}
+        if message.text.strip() and self._speaks:
+            yield _text(message.text)
         for call in message.calls:
             name, arguments = _unwrapped(call)
             name = tool.name if (tool := self._ctx.registry.find(Tool, name)) else name
@@ -198,11 +206,16 @@ class Stream:
         block = {
             "type": "tool_result",
             "tool_use_id": message.call_id,
-            "content": [{"type": "text", "text": message.text}, *parts] if parts else message.text,
+            "content": [_text(message.text), *parts] if parts else message.text,
             "is_error": message.is_error,
         }
         data = self._data.pop(message.call_id, None)
-        self._say("user", message={"role": "user", "content": [block]}, tool_use_result=data)
+        said = {"role": "user", "content": [block]}
+        self._say("user", message=said, tool_use_result=data, uuid=line_uuid(message))
+
+
+def _text(text: str) -> Line:
+    return {"type": "text", "text": text}
 
 
 def _unwrapped(call: ToolCall) -> tuple[str, Line]:

@@ -186,7 +186,9 @@ def test_a_host_chooses_skills_verbatim_prompts_and_where_to_resume(deepcode, ho
             f"~/.deepcode/skills/{name}/SKILL.md", f"---\ndescription: Is {name}.\n---\nGo."
         )
     agent = host()
-    agent.control("initialize", skills=["kept"], forwardSubagentText=True)
+    agent.control(
+        "initialize", skills=["kept"], forwardSubagentText=True, systemPrompt=["A.", "B."]
+    )
     deepcode.replies[:] = [
         call("Skill", skill="hidden"),
         call("Task", prompt="Look."),
@@ -194,7 +196,7 @@ def test_a_host_chooses_skills_verbatim_prompts_and_where_to_resume(deepcode, ho
     ]
     name = agent.ask("/clear @notes.txt", client_composed=True)["session_id"]
     sent = deepcode.api.log[0].prompt
-    assert "/clear @notes.txt" in sent and "Is kept." in sent
+    assert "/clear @notes.txt" in sent and "Is kept." in sent and "A.\n\nB." in sent
     assert "plover" not in sent and "Is hidden." not in sent
     assert blocks(agent.lines, "tool_result")[0]["is_error"]
     childs = [line for line in agent.lines if line.get("parent_tool_use_id")]

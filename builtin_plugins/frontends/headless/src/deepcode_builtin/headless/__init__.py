@@ -23,6 +23,12 @@ def is_hosted(settings: Settings) -> bool:
     return settings.options.get("input_format") == "stream-json"
 
 
+def approver(settings: Settings) -> str:
+    """The tool that approves calls, `stdio` for the host program, or nothing."""
+    nobody = settings.options.get("permission_prompts") == "none"
+    return "" if nobody else settings.options.get("permission_prompt_tool", "")
+
+
 @hookimpl
 def deepcode_frontends() -> list[Frontend]:
     def bid(settings: Settings) -> int:
@@ -39,7 +45,7 @@ def deepcode_frontends() -> list[Frontend]:
 def deepcode_cli() -> list[Option | Subcommand]:
     many = "With stream-json, take prompts and control requests from stdin."
     schema = "With -p, answer with JSON that fits this schema."
-    approver = "With -p, who approves calls: an MCP tool, or stdio for the host program."
+    approves = "With -p, who approves calls: an MCP tool, or stdio for the host program."
     shown = "With omitted, stream-json leaves the thinking out."
     resume_at = "With --resume, drop what follows this line of stream-json."
     drops = "Refuse that, unless it drops just this prompt's turn."
@@ -53,11 +59,14 @@ def deepcode_cli() -> list[Option | Subcommand]:
         Option(("--replay-user-messages",), "Add each prompt to stream-json.", "flag"),
         Option(("--forward-subagent-text",), "Give a host what sub-agents say, too.", "flag"),
         Option(("--thinking-display",), shown, choices=("summarized", "omitted")),
-        Option(("--permission-prompt-tool",), approver, metavar="TOOL"),
+        Option(("--permission-prompt-tool",), approves, metavar="TOOL"),
+        Option(("--permission-prompts",), "With none, nobody is asked.", choices=("host", "none")),
+        Option(("--allow-dangerously-skip-permissions",), "Ignored: no mode needs it.", "flag"),
         Option(("--resume-session-at",), resume_at, metavar="UUID"),
         Option(("--resume-drops-turn",), drops, metavar="UUID"),
         Option(("--stdin",), "With -p, wait for piped input however long it takes.", "flag"),
         Option(("--verbose",), "Show each step in full; with -p, on stderr.", "flag"),
+        Option(("--debug",), "With -p, show each step on stderr, whatever the format.", "flag"),
         Option(("--no-fail-on-deny",), "With -p, exit 0 even if a call was denied.", "flag"),
         Subcommand("run", "Answer a prompt and exit: the same as -p.", _run_command),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from deepcode_builtin.headless import is_hosted, output
+from deepcode_builtin.headless import approver, is_hosted, output
 from deepcode_builtin.headless.tally import Bill, Tally
 from deepcode_sdk import EXIT_CODES, DeepCodeError, Session, Settings, Store, i18n
 from deepcode_sdk import protocol as p
@@ -89,10 +89,10 @@ class Report:
 
             self._form = structured.Form(self._options["json_schema"])
             offered += self._form.offers()
-        if self._options.get("permission_prompt_tool", "stdio") != "stdio":
+        if (name := approver(ctx.settings)) not in ("", "stdio"):
             from deepcode_builtin.headless import approvals
 
-            offered += approvals.by_tool(self._options["permission_prompt_tool"])
+            offered += approvals.by_tool(name)
         if self._format == "stream-json":
             from deepcode_builtin.headless import stream
 
@@ -122,7 +122,7 @@ class Report:
             self._finish(event)
 
     def _remark(self, event: p.Event) -> None:
-        verbose = "verbose" in self._options and not self._stream
+        verbose = "debug" in self._options or ("verbose" in self._options and not self._stream)
         match event:
             case p.Notice():
                 output.warn(event.text)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from deepcode_builtin.headless import approvals
+from deepcode_builtin.headless import approvals, approver
 from deepcode_builtin.headless.incoming import field
 from deepcode_builtin.headless.link import Link
 from deepcode_sdk import Context, HookHandler, Settings
@@ -14,6 +14,7 @@ from deepcode_sdk.hooks import HookSource
 from deepcode_sdk.mcp import McpServers
 
 _CALLBACK = "callback"
+_CACHE_MARK = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__"
 
 
 class Setup:
@@ -33,13 +34,13 @@ class Setup:
         if field(request, "forwardSubagentText", bool, False):
             options["forward_subagent_text"] = True
         keys = (key for key in ("systemPrompt", "appendSystemPrompt") if request.get(key))
-        self.settings = settings.overlay({key: field(request, key, str) for key in keys}, **options)
+        self.settings = settings.overlay({key: _joined(request, key) for key in keys}, **options)
 
     def offers(self) -> list[object]:
         offers: list[object] = []
         if self._hooks:
             offers += [HookHandler(_CALLBACK, self._call_back), HookSource("host", self._hooks)]
-        if self.settings.options.get("permission_prompt_tool") == "stdio":
+        if approver(self.settings) == "stdio":
             offers += approvals.by_host(self._link.request)
         return offers
 
@@ -70,6 +71,14 @@ class Setup:
     ) -> Mapping[str, Any]:
         named = {"callback_id": handler["id"], "tool_use_id": payload.get("tool_use_id")}
         return await self._link.request("hook_callback", **named, input=payload)
+
+
+def _joined(request: Mapping[str, Any], key: str) -> str:
+    """The TypeScript SDK gives a prompt in parts, and may mark where caching should end."""
+    parts = request[key]
+    if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
+        return "\n\n".join(part for part in parts if part != _CACHE_MARK)
+    return field(request, key, str)
 
 
 def _group(group: Any) -> dict[str, Any]:

@@ -44,11 +44,11 @@ class SignedReleases:
                 with suppress(DeepCodeError):  # damaged since: fetch it anew
                     return (await signatures.verify(job, path, kept.read_bytes(), signer, ref))[1]
             path.unlink(missing_ok=True)
-            source = Repository(job, release.repository)
+            source, job.quiet = Repository(job, release.repository), True
             if (signature := await source.signature(release, path.name)) is None:
                 problem = _("{name} has no signature. Nothing was changed.")
                 raise DeepCodeError(problem.format(name=path.name))
-            job.progress = progress
+            job.progress, job.quiet = progress, False
             fetched = await source.download(release, path.name)
             _signer, commit = await signatures.verify(job, fetched, signature, signer, ref)
             write_atomically(kept, signature)

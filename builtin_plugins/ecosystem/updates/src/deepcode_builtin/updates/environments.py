@@ -97,7 +97,8 @@ def _check_conflicts(before: Packages, after: Packages) -> None:
     for (name, other), needed in installation.conflicts(after).items():
         if (name, other) not in known:
             problem = _(
-                "{name} needs {needed}, which the upgrade would break. Update or remove it first."
+                "{name} needs {needed}, which the upgrade would break. Uninstall it, upgrade, and"
+                " then add a version that fits."
             )
             raise DeepCodeError(problem.format(name=name, needed=needed))
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from deepcode_sdk import tool
@@ -51,6 +53,23 @@ def test_added_tools_are_sent_in_full_within_the_budget(deepcode):
     deepcode.add(made("small", "Tiny.", False), made("huge", "Words. " * 5_000, False))
     first = deepcode.run().exchanges[0]
     assert "small" in first.tools and "huge" not in first.tools and "- huge: Words" in first.news
+
+
+def test_the_user_chooses_what_is_sent_in_full(deepcode):
+    deepcode.add(made("huge", "Words. " * 5_000))
+    wishes = {"huge": True, "WebFetch": True, "Agent": False, "ToolSearch": False}
+    tools = {name: {"alwaysLoad": wish} for name, wish in wishes.items()}
+    first = deepcode.run(flags=["--settings", json.dumps({"tools": tools})]).exchanges[0]
+    assert {"huge", "WebFetch", "ToolSearch"} <= set(first.tools) and "Task" not in first.tools
+    assert "- Task: " in first.news and "- WebFetch" not in first.news
+
+
+def test_a_wish_beats_lean_mode_and_a_faulty_one_is_named(deepcode):
+    wish = {"alwaysLoad": True}
+    tools = {"TodoWrite": wish, "Raed": wish, "Skill": True, "mcp__db__query": wish}
+    run = deepcode.run(flags=["--lean", "--settings", json.dumps({"tools": tools})])
+    assert "TodoWrite" in run.exchanges[0].tools and "Skill" not in run.exchanges[0].tools
+    assert [text.split()[0] for text in run.notices] == [f"tools.{name}" for name in tools][1:]
 
 
 def test_a_large_family_gets_one_line(deepcode):

@@ -51,7 +51,9 @@ def deepcode_services() -> list[Service]:
 def deepcode_settings() -> list[Setting]:
     about = "Tokens for the schemas of added tools in each request; the rest are deferred."
     lean = "Send only the core tools; the model looks the others up when it needs them."
+    each = 'For each tool, {"alwaysLoad": true} to send it in full, or false to defer it.'
     return [
+        Setting("tools", dict, {}, each),
         Setting("toolBudgetTokens", int, 4_000, about),
         Setting("lean", bool, False, lean, sticky=True),
     ]

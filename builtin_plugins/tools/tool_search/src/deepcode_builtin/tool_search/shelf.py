@@ -3,8 +3,10 @@
 import json
 
 from deepcode_sdk import Context, Tool, ToolSpec
+from deepcode_sdk.i18n import translator
 from deepcode_sdk.text import estimate_tokens
 
+_ = translator(__file__)
 SEARCH, BRIDGE = "ToolSearch", "CallTool"
 CORE = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", SEARCH, BRIDGE)
 LISTING_TOKENS = 700
@@ -22,13 +24,15 @@ class Shelf:
         ctx, tools = self._ctx, self._ctx.tools
         if SEARCH not in tools or BRIDGE not in tools:
             return [tool.spec for name, tool in tools.items() if name not in (SEARCH, BRIDGE)]
-        offered = {item.name for _, item in ctx.registry.offered if isinstance(item, Tool)}
+        offered = {item.name for _plugin, item in ctx.registry.offered if isinstance(item, Tool)}
         epoch, chosen, budget = ctx.log.epoch, [], ctx.settings["toolBudgetTokens"]
+        wishes = self._wishes()
         for name, tool in tools.items():
-            late = name in offered and epoch is not None
-            if late or tool.deferred or (ctx.settings["lean"] and name not in CORE):
+            usual = not tool.deferred and (name in CORE or not ctx.settings["lean"])
+            wish = None if name in offered or name in (SEARCH, BRIDGE) else wishes.get(name)
+            if (name in offered and epoch is not None) or not (usual if wish is None else wish):
                 continue
-            free = name not in offered and ctx.registry.owner(Tool, name).builtin
+            free = wish or (name not in offered and ctx.registry.owner(Tool, name).builtin)
             if free or _tokens(tool.spec) <= budget:
                 chosen.append(tool.spec)
                 budget -= 0 if free else _tokens(tool.spec)
@@ -59,6 +63,22 @@ class Shelf:
         rest = ["- and more: search by keyword"] if lines[kept:] else []
         heading = f"Deferred tools. Get a schema with {SEARCH}, then use {BRIDGE}:"
         return "\n".join([heading, *lines[:kept], *rest]) if lines else ""
+
+    def _wishes(self) -> dict[str, bool]:
+        """For each tool that the `tools` setting names, whether it is to be sent in full."""
+        ctx, wishes = self._ctx, {}
+        for name, entry in ctx.settings["tools"].items():
+            if not isinstance(entry, dict) or not isinstance(entry.get("alwaysLoad"), bool):
+                text = _('tools.{name} is ignored. Write it as {{"alwaysLoad": true}}, or false.')
+            elif name.startswith("mcp__"):
+                text = _("tools.{name} is ignored. Set alwaysLoad in its MCP server's entry.")
+            elif tool := ctx.registry.find(Tool, name):
+                wishes[tool.name] = entry["alwaysLoad"]
+                continue
+            else:
+                text = _("tools.{name} is ignored: no enabled plugin has that tool.")
+            ctx.notify(text.format(name=name), "warning")
+        return wishes
 
     def _family(self, tool: Tool) -> str:
         if tool.name.count("__") > 1:

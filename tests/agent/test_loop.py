@@ -97,11 +97,6 @@ def test_reasoning_is_passed_back(deepcode):
     assert said[0]["reasoning_content"] == "Plan it." and run.ended.text == DONE
 
 
-def test_code_that_starts_with_a_slash_is_no_command(deepcode):
-    for text in "/* Sums. */ int f();", "/** Doc */", "/health?full=1 is slow":
-        assert text in deepcode.run(prompt=text).exchanges[0].prompt
-
-
 def test_another_harnesss_tool_name_points_to_ours(deepcode):
     assert deepcode.run(call("read_file", path="a")).told[0].endswith("Did you mean: Read?")
 

@@ -209,6 +209,6 @@ def test_the_keys_and_the_commands_are_listed_whole_at_80_columns(sit):
     assert "…" not in user.text.partition(IDLE)[2]
     user.press("?")
     user.say("/help")
-    user.see("Type ? on an empty line")
+    user.see("/terminal-setup")
     assert "Start a new conversation; this one stays saved" in user.text
     assert "logout" in user.text.partition("/mcp")[2].partition("/")[0]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+from deepcode_kernel.declarations import SlashCommand
 from deepcode_kernel.protocol import Delta
 from deepcode_kernel.values import Call, Epoch, Message, Prompt, Reply, Request, Verdict
 
@@ -13,6 +14,13 @@ class Loop(Protocol):
 
     async def turn(self, prompt: Prompt) -> str:
         """Work until the model has answered, and return the answer."""
+
+
+class Commands(Protocol):
+    """Tells a command from a message for the model."""
+
+    def find(self, text: str) -> tuple[SlashCommand, str] | None:
+        """The command that the user's `text` calls, and its arguments."""
 
 
 class Store(Protocol):

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Self
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from deepcode_kernel import protocol as p
 from deepcode_kernel.channel import Channel, Listener
 from deepcode_kernel.context import Context
-from deepcode_kernel.contracts import Loop
+from deepcode_kernel.contracts import Commands, Loop
 from deepcode_kernel.declarations import SlashCommand
 from deepcode_kernel.dispatch import Hooks
 from deepcode_kernel.errors import DeepCodeError, ModelError, describe
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from deepcode_kernel.app import App
 
 MAX_QUEUED = 1_000
-_SLASH = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
 
 
 class Session:
@@ -169,28 +166,13 @@ class Session:
             self.ctx.emit(p.Shown(Display("text", shown) if isinstance(shown, str) else shown))
 
     def _command(self, prompt: Prompt) -> tuple[SlashCommand | None, str]:
-        """Its slash command. "/tmp is full" has none, and nor has "/* a comment */"."""
-        match = _SLASH.fullmatch(prompt.text.strip())
-        if self.ctx.parent or prompt.verbatim or not match:
-            return None, ""
-        command = self.ctx.registry.find(SlashCommand, match[1])
-        named = re.fullmatch(r"[\w:.-]+", match[1], re.ASCII)
-        if command is None and named and not os.path.exists(f"/{match[1]}"):
-            return SlashCommand("", "", _unknown, immediate=True), match[1]
-        return command, match[2] or ""
+        commands = None if self.ctx.parent or prompt.verbatim else self.ctx.find(Commands)
+        return (commands and commands.find(prompt.text)) or (None, "")
 
 
 def _prompt(item: p.Submit | p.Steer) -> Prompt:
     verbatim = isinstance(item, p.Submit) and item.verbatim
     return Prompt(item.text, item.images, typed=item.typed, verbatim=verbatim)
-
-
-async def _unknown(ctx: Context, name: str) -> None:
-    from difflib import get_close_matches
-
-    similar = get_close_matches(name, ctx.registry.all(SlashCommand), 1)
-    hint = f" Did you mean /{similar[0]}?" if similar else ""
-    raise DeepCodeError(f"There is no command /{name}.{hint}")
 
 
 def _ending(turn: asyncio.Task[p.TurnEnded]) -> p.TurnEnded:

@@ -3,7 +3,15 @@
 from deepcode_kernel import __version__
 from deepcode_kernel.app import App
 from deepcode_kernel.context import Context
-from deepcode_kernel.contracts import Approver, Loop, ModelClient, Policy, Store, StreamFilter
+from deepcode_kernel.contracts import (
+    Approver,
+    Commands,
+    Loop,
+    ModelClient,
+    Policy,
+    Store,
+    StreamFilter,
+)
 from deepcode_kernel.declarations import (
     Agent,
     Frontend,
@@ -57,6 +65,7 @@ __all__ = [
     "Approver",
     "Call",
     "Choice",
+    "Commands",
     "Context",
     "DeepCodeError",
     "Display",

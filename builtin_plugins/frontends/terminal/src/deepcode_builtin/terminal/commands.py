@@ -40,31 +40,16 @@ _SEND_NEWLINE = {
         '{"command": {"action": "sendInput", "input": "\\n"}, "keys": "shift+enter"}',
     ),
 }
-_USAGE_CHARS = 22  # a longer one would squeeze every description
 _CODE_BLOCK = re.compile(r"^( *)(`{3,}|~{3,})[^\n]*\n(.*?)\n *\2", re.DOTALL | re.MULTILINE)
 
 
 def declare() -> list[SlashCommand]:
     return [
-        SlashCommand("help", _("List the commands"), _help, immediate=True, rank=20),
         SlashCommand("copy", _("Copy the last reply"), _copy, "[code]", immediate=True, rank=30),
         SlashCommand("vim", _("Turn Vim's keys on or off"), _vim, immediate=True, rank=70),
         SlashCommand("terminal-setup", _("Make Shift+Enter start a new line"), _setup, rank=80),
         SlashCommand("exit", _("Leave DeepCode"), _exit, "", ("quit",), immediate=True, rank=40),
     ]
-
-
-async def _help(ctx: Context, arguments: str) -> Display:
-    commands = sorted(ctx.registry.all(SlashCommand).values(), key=lambda c: (c.rank, c.name))
-    rows = []
-    for command in commands:
-        usage, about = f"/{command.name} {command.hint}".strip(), command.description.rstrip(".。")
-        if len(usage) <= _USAGE_CHARS:
-            rows.append((usage, about))
-        else:  # spaces give a long list of choices places to break at
-            rows += [(f"/{command.name}", about), ("", re.sub(r" ?\| ?", " | ", command.hint))]
-    note = _("Type ? on an empty line to see the keys.")
-    return Display("table", note, rows=((_("Command"), _("What it does")), *rows))
 
 
 async def _copy(ctx: Context, arguments: str) -> str:

@@ -18,7 +18,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from deepcode_builtin.web_fetch import addresses, cache, download
 from deepcode_builtin.web_fetch.decoding import decode
-from deepcode_builtin.web_fetch.to_markdown import markdown
+from deepcode_builtin.web_fetch.to_markdown import markdown, plain
 from deepcode_sdk import ToolError
 from deepcode_sdk._direct import Direct
 from deepcode_sdk.testing import KEY, call
@@ -220,6 +220,42 @@ def test_the_user_is_asked_about_each_host(deepcode, moving):
 def test_approving_a_loopback_address_for_the_session_allows_it(deepcode, site):
     deepcode.answers = [lambda question: question.choices[1].id]
     assert "arrived" in deepcode.run(call("WebFetch", url=site.serve("/a", "arrived"))).told[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--permission-mode=bypassPermissions"]])
+def test_one_yes_allows_one_fetch_of_a_development_server(deepcode, site, dns, flags):
+    dns["localhost"] = ["127.0.0.1"]
+    site.serve("/a", "arrived")
+    deepcode.answers = ["yes", "no"]
+    local = call("WebFetch", url=f"localhost:{site.server_port}/a")
+    run = deepcode.run(local, local, flags=flags)
+    assert "arrived" in run.told[0] and run.results[1].denied and len(site.seen) == 1
+
+
+def test_a_yes_does_not_reach_other_private_hosts(deepcode, dns, wire):
+    dns["x.org"] = ["127.0.0.1"]
+    deepcode.answers = ["yes", "yes"]
+    for url in "x.org", "http://169.254.0.1":
+        assert "not contacted" in deepcode.call("WebFetch", url=url).text
+    assert not wire
+
+
+def test_the_quick_conversion_keeps_the_structure():
+    html = """<title>Doc</title><base href="/v2/"><nav>Menu</nav><script>x</script><h2>Use</h2>
+    <p>中文 <!-- c --><a href="b">B</a>
+    and <b>more</b><pre>if a &lt; b:\n    <i>go</i>()</pre>after
+    <table><tr><th>A<th>B<tr><td>1<td>2</table><ul><li>one<li>two</ul>"""
+    assert plain(html, "https://x.org/a") == (
+        "Title: Doc\n\n## Use\n中文 B (https://x.org/v2/b) and more\n"
+        "```\nif a < b:\n    go()\n```\nafter\nA | B |\n1 | 2 |\n- one\n- two"
+    )
+    assert plain("<div><font>" * 3000 + "<script>x</script><h1>Deep</h1>", "") == "# Deep"
+    assert plain(" ", "") == "" and plain("<div>Ads</div><main>Text</main>", "") == "Text"
+
+
+def test_a_huge_page_is_converted_whole(fetch, site):
+    html = f"<ol>{'<li>An item that is <b>long</b> enough' * 60_000}</ol><h2>Last</h2>"
+    assert "## Last" in fetch(site.serve("/a", html, "text/html")).text
 
 
 def test_redirects_in_a_circle(fetch, site, moving):

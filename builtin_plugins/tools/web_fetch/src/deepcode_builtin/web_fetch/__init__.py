@@ -2,7 +2,19 @@
 
 from typing import Annotated
 
-from deepcode_sdk import Context, Param, Service, Setting, Tool, ToolResult, hookimpl, lazy, tool
+from deepcode_sdk import (
+    Call,
+    Context,
+    Param,
+    Service,
+    Setting,
+    Tool,
+    ToolResult,
+    Verdict,
+    hookimpl,
+    lazy,
+    tool,
+)
 
 ALLOW_PRIVATE = "webFetch.allowPrivate"
 
@@ -39,6 +51,11 @@ def deepcode_tools() -> list[Tool]:
 @hookimpl
 def deepcode_services() -> list[Service]:
     return [Service(Recent, lazy("deepcode_builtin.web_fetch.cache:Cache"))]
+
+
+@hookimpl
+def deepcode_guard(ctx: Context, call: Call) -> Verdict | None:
+    return lazy(f"{__name__}.addresses:judge")(ctx, call) if call.name == "WebFetch" else None
 
 
 @hookimpl

@@ -10,11 +10,14 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any, NamedTuple
 
 from deepcode_builtin.web_fetch import ALLOW_PRIVATE
-from deepcode_sdk import Context, Effect, ToolError, http
+from deepcode_sdk import Call, Context, Effect, ToolError, Verdict, http
+from deepcode_sdk.automation import delegate
+from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 
 import httpx  # isort: skip (after `http`, which makes this import cheaper)
 
+_ = translator(__file__)
 MAX_URL_CHARS = 8_000
 MAX_ADDRESSES = 3
 Address = IPv4Address | IPv6Address
@@ -23,6 +26,10 @@ _FAKE = ip_network("198.18.0.0/15")
 _NAT64 = ip_network("64:ff9b::/96")
 # Python calls some of these global: protocol assignments, and Azure's host agent.
 _SPECIAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"), ip_network("fec0::/10"))
+# Where development servers are. Link-local addresses, a cloud's metadata among them, are not here.
+_NEARBY = [
+    *map(ip_network, ("127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"))
+]
 _LOCAL_NAMES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 
 
@@ -37,11 +44,22 @@ def effects(ctx: Context, arguments: Mapping[str, Any]) -> list[Effect]:
     return [Effect("network", str(parse(arguments["url"])))]
 
 
+def judge(ctx: Context, call: Call) -> Verdict | None:
+    """Asks in every mode, so that a call which runs has the user's word for the host."""
+    host = parse(call.arguments["url"]).host
+    if not _can_ask(ctx, host) or _is_listed(ctx, host, _literal(host) or ip_address("127.0.0.1")):
+        return None
+    reason = _("{host} is on this machine or its private network.").format(host=host)
+    return Verdict("ask", reason, rules=(f"WebFetch(domain:{host})",))
+
+
 def parse(text: str) -> httpx.URL:
     """The rules judge this spelling, and it is the one that is fetched."""
     text = text.strip()
     if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?![0-9]+(?:[/?#]|$))", text):
-        text = f"https://{text.removeprefix('//')}"
+        text = text.removeprefix("//")
+        local = re.match(r"(?i)(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/?#]|$)", text)
+        text = f"{'http' if local else 'https'}://{text}"
     if len(text) > MAX_URL_CHARS:
         raise ToolError(f"The URL is longer than {MAX_URL_CHARS:,} characters.")
     try:
@@ -114,7 +132,19 @@ def _is_public(address: Address) -> bool:
     return address.is_global and not special
 
 
+def _can_ask(ctx: Context, host: str) -> bool:
+    """Only of a host that says by itself where it is, and of somebody who can answer."""
+    literal = _literal(host)
+    nearby = any(literal in network for network in _NEARBY) if literal else host == "localhost"
+    return nearby and bool(ctx.interactive or delegate(ctx))
+
+
 def _is_allowed(ctx: Context, host: str, address: Address | None) -> bool:
+    # Redirects stay on the host that `judge` saw, or else are calls of their own.
+    return _can_ask(ctx, host) or _is_listed(ctx, host, address)
+
+
+def _is_listed(ctx: Context, host: str, address: Address | None) -> bool:
     for entry in (str(entry).strip().lower() for entry in ctx.settings[ALLOW_PRIVATE]):
         with suppress(ValueError):
             if address and address in ip_network(entry, strict=False):

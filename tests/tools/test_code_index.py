@@ -89,9 +89,19 @@ def test_callers_leave_out_comments_and_say_that_they_go_by_name(deepcode, spell
 
 
 def test_a_function_that_is_only_passed_on_does_not_look_unused(deepcode):
-    deepcode.write("cart.py", CART + "sorted([], key=Cart.total)\n")
-    text = ask(deepcode, "callers", "total")
-    assert text.startswith("No callers of total.") and text.endswith(": 1. See references.]")
+    deepcode.write("cart.py", CART + "sorted([], key=price)\n")
+    assert ask(deepcode, "callers", "price").endswith(": 1. See references.]")
+
+
+def test_callers_include_properties_bound_methods_and_renamed_imports(deepcode):
+    deepcode.write("cart.py", CART)
+    deepcode.write(
+        "a.py", "from cart import price as cost\ncost(c.total)\ntotal = 1\nc.total = 2\n"
+    )
+    deepcode.write("b.ts", "import { x, price as fee } from './c'\nfee()\ncost()\n")
+    assert rows(deepcode, "callers", "Cart.total") == ["a.py:2: cost(c.total)"]
+    places = [row.split()[0].rstrip(":") for row in rows(deepcode, "callers", "price")]
+    assert places == ["a.py:2", "b.ts:2", "cart.py:7"]
 
 
 def test_search_ranks_pages_and_keeps_to_a_path(deepcode):

@@ -217,3 +217,14 @@ def test_positions_and_uris_come_back_as_they_were(text, column, name):
     units = positions.position([text], 0, column)["character"]
     assert positions.column_of(text, units) == min(column, len(text))
     assert positions.path_of(Path("/", name).as_uri()) == Path("/", name)
+
+
+@pytest.mark.parametrize("folder", [".venv/bin", "node_modules/.bin"])
+def test_a_server_among_the_projects_tools_is_found_and_needs_trust(deepcode, folder):
+    script = f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
+    deepcode.write(f"{folder}/own-server", script).chmod(0o755)
+    deepcode.settings(lspServers={"own": entry(command="own-server")})
+    deepcode.write("a.x", "name\n")
+    assert "not trusted" in hover(deepcode).text and not starts(deepcode)
+    deepcode.open(*TRUSTED)
+    assert not hover(deepcode).is_error and len(starts(deepcode)) == 1

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import re
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +24,9 @@ T = TypeVar("T")
 PAGE_ROWS = {"outline": 400, "search": 50, "references": 100, "callers": 100, "callees": 100}
 MAX_LINE_CHARS = 160
 MAX_NAMED = 3
-_BY_NAME = "[Matched by name, not by type: namesakes are included, and aliases are missed.]"
+MAX_INDIRECT_FILES = 200
+_BY_NAME = "[Matched by name, not by type: namesakes are included, and some aliases are missed.]"
+_IMPORT = re.compile(r"\s*(?:from|import)\s")
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -98,11 +101,29 @@ class _Report:
         name = last_name(symbol)
         places = [f"{d.symbol.qualified} ({self._place(d)})" for d in graph.definitions(name)]
         notes = [f"[Definitions of this name: {_some(places) or 'none'}.]", _BY_NAME, *self._notes]
-        if operation == "callers" and (others := graph.uncalled(name) - len(places)) > 0:
-            notes.append(f"[Other uses (import, property, callback): {others}. See references.]")
         uses = graph.uses(name, operation == "callers")
+        if operation == "callers":
+            rest = graph.uncalled(name)
+            uses = sorted({*uses, *self._indirect(graph, symbol, rest)})
+            if (others := len({*rest} - {*uses}) - len(places)) > 0:
+                notes.append(f"[Other uses (import, callback): {others}. See references.]")
         none = f"No {operation} of {name}. {self._covered()}"
         return _page(operation, uses, row, self._offset, notes, none)
+
+    def _indirect(
+        self, graph: Graph, symbol: str, uncalled: Sequence[tuple[str, int]]
+    ) -> Iterator[tuple[str, int]]:
+        """Where a method is read as a property or handed on, and the calls of an import's alias."""
+        name, kinds = re.escape(last_name(symbol)), {d[1].kind for d in graph.definitions(symbol)}
+        member = re.compile(rf"\.{name}\b(?!\s*=[^=])")
+        renamed = re.compile(rf"^\s*(?:(?:from|import|use)\b.*\W)?{name} as (\w+)")
+        read = {*[*dict.fromkeys(path for path, _line in uncalled)][:MAX_INDIRECT_FILES]}
+        for path, line in (use for use in uncalled if use[0] in read):
+            text = "".join(self._lines(path)[line - 1 : line])
+            if kinds == {"method"} and member.search(text) and not _IMPORT.match(text):
+                yield path, line
+            elif " as " in text and (alias := renamed.match(text)):
+                yield from (call for call in graph.uses(alias[1], True) if call[0] == path)
 
     def _callees(self, graph: Graph, symbol: str) -> ToolResult:
         def row(call: tuple[Definition, int, str]) -> str:

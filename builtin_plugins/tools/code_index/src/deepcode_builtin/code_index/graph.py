@@ -56,10 +56,14 @@ class Graph:
             for line in (calls if calls_only else lines).split()
         ]
 
-    def uncalled(self, text: str) -> int:
-        """How many lines have the name and do not call it."""
-        rows = self._rows(_USES + "name = ? AND lines != calls", last_name(text))
-        return sum(len(lines.split()) - len(calls.split()) for *_, lines, calls in rows)
+    def uncalled(self, text: str) -> list[tuple[str, int]]:
+        """The lines that have the name and do not call it."""
+        rows = sorted(self._rows(_USES + "name = ? AND lines != calls", last_name(text)))
+        return [
+            (path, int(line))
+            for path, _name, lines, calls in rows
+            for line in sorted({*lines.split()} - {*calls.split()}, key=int)
+        ]
 
     def calls(self, caller: Definition) -> list[tuple[int, str]]:
         """Each name that is called in a definition, with the first line that does so."""

@@ -11,8 +11,10 @@ from deepcode_sdk import Context, ToolError, components
 from deepcode_sdk.components import Bundle
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Shell
+from deepcode_sdk.worktrees import workspace
 
 _ = translator(__file__)
+_PROJECT_TOOLS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _PYTHON = {".py": "python", ".pyi": "python"}
 _SCRIPT = {
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
@@ -69,11 +71,14 @@ class Definition(NamedTuple):
     install: str
 
     def program(self, ctx: Context) -> str | None:
-        """Where it is installed. A relative entry in PATH, which means the project, is skipped."""
+        """Where it is installed. A relative entry in PATH, which means the project, is skipped.
+        The project's own tools come after PATH, and like any server need the user's trust."""
         if "/" in (command := os.path.expanduser(self.argv[0])):
             return shutil.which(str(ctx.project / command))
         path = {**ctx.get(Shell).environment(), **self.env}.get("PATH", os.defpath)
-        return shutil.which(command, path=":".join(filter(os.path.isabs, path.split(":"))))
+        own = [top / name for top in (workspace(ctx), ctx.project) for name in _PROJECT_TOOLS]
+        folders = [*filter(os.path.isabs, path.split(":")), *map(str, own)]
+        return next(filter(None, (shutil.which(os.path.join(f, command)) for f in folders)), None)
 
     @property
     def advice(self) -> str:

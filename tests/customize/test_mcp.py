@@ -17,6 +17,7 @@ from referencing import Registry
 
 from deepcode_builtin.mcp import entries, moments, names, server
 from deepcode_builtin.mcp.schemas import normalised
+from deepcode_sdk import DeepCodeError
 from deepcode_sdk.mcp import McpServers
 from deepcode_sdk.testing import Say, call
 
@@ -327,13 +328,32 @@ async def test_children_share_connections_and_a_function_can_be_a_server(deepcod
         return Wild({}).answer(message)
 
     async with deepcode.session(*BYPASS) as session:
+        session.ctx.get(McpServers).add("w", exchange)
         async with session.ctx.spawn() as child:
-            child.ctx.get(McpServers).add("w", exchange)
+            with pytest.raises(DeepCodeError, match="keeps that one"):
+                child.ctx.get(McpServers).add("w", wild())
             assert (await child.ctx.call(ACT, {})).text == "ran act"
         async with session.ctx.spawn() as child:
             assert (await child.ctx.call(ACT, {})).text == "ran act"
         assert (await session.ctx.call(ACT, {})).text == "ran act"
         assert states(session.ctx)["w"].tools == (ACT,) and heard.count("initialize") == 1
+
+
+async def test_a_childs_server_is_its_own_and_ends_with_its_last_user(deepcode):
+    async def exchange(message):
+        return Wild({}).answer(message)
+
+    async with deepcode.session(*BYPASS) as session:
+        async with session.ctx.spawn() as first:
+            first.ctx.get(McpServers).add("w", exchange)
+            async with session.ctx.spawn() as second:
+                for outsider in session, second:
+                    assert "only for the sub-agent" in (await outsider.ctx.call(ACT, {})).text
+                second.ctx.get(McpServers).add("w", exchange)
+                assert (await second.ctx.call(ACT, {})).text == "ran act"
+            async with first.ctx.spawn() as grandchild:
+                assert (await grandchild.ctx.call(ACT, {})).text == "ran act"
+        assert not states(session.ctx) and ACT not in session.ctx.tools
 
 
 @pytest.mark.parametrize("number", [0, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])

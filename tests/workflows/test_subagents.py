@@ -177,6 +177,7 @@ def test_an_agent_brings_its_mcp_server(deepcode):
     agent(deepcode, f"tools: mcp__db\nmcpServers: {entry}")
     run = deepcode.run(task("scout"), call("mcp__db__count"), Say("Ok."), flags=BYPASS)
     assert "mcp__db__count" in run.exchanges[1].prompt and "42 rows" in run.told[1]
+    assert "mcp__db" not in run.exchanges[-1].prompt
 
 
 def test_tools_can_be_narrowed_by_rules(deepcode):

@@ -45,9 +45,9 @@ class McpServers(Protocol):
         """The servers as they are now, by name."""
 
     def add(self, name: str, server: Mapping[str, Any] | Exchange) -> None:
-        """Connect in the background, in place of any other server of that name. A child has no tool
-        that its parent lacks, so the server is the root's until that ends. The caller answers for
-        the user's consent. A bad entry raises `DeepCodeError`."""
+        """Connect in the background, in place of any other server of that name. What a child adds
+        replaces nothing, serves only it and its descendants, and ends with it. The caller answers
+        for the user's consent. A bad entry, or a child's taken name, raises `DeepCodeError`."""
 
     async def ready(self, name: str = "") -> None:
         """Wait until this server, or every one, has connected or failed."""

@@ -36,18 +36,18 @@ async def adopt(ctx: Context) -> None:
 
 
 async def release(ctx: Context) -> None:
-    pool_of(ctx).children.discard(ctx)
+    await pool_of(ctx).release(ctx)
 
 
 async def attach(ctx: Context, prompt: Prompt) -> Prompt | None:
     if ctx.parent or prompt.handled:
         return None
-    return await resources.attach(ctx, list(pool_of(ctx).servers.values()), prompt)
+    return await resources.attach(ctx, _own(ctx), prompt)
 
 
 async def sections(ctx: Context) -> list[Section]:
     """Tools are sent in full only from the first request on, so that waits for those that ask."""
-    servers, searchable = list(pool_of(ctx).servers.values()), SEARCH in ctx.tools
+    servers, searchable = _own(ctx), SEARCH in ctx.tools
     if ctx.log.epoch is None:
         await _wait_a_while([s for s in servers if s.entry.always_load or not searchable])
     coming = [s for s in servers if s.status == "pending" and not s.listing and searchable]
@@ -74,7 +74,14 @@ async def sections(ctx: Context) -> list[Section]:
 
 async def prepare(ctx: Context, call: Call) -> Call | None:
     """A call waits for its own server only, and a search for the servers that it names."""
-    servers = list(pool_of(ctx).servers.values())
+    servers = _own(ctx)
+    for other in (server for server in pool_of(ctx).servers.values() if server not in servers):
+        names = other.name, other.prefix.removeprefix("mcp__").removesuffix("__")
+        read = (
+            call.name in (resources.LIST, resources.READ) and call.arguments.get("server") in names
+        )
+        if read or call.name.startswith(other.prefix):
+            raise ToolError(f"The MCP server {other.name} is only for the sub-agent that has it.")
     if call.name == SEARCH:
         query = str(call.arguments.get("query", ""))
         named = [server for server in servers if _is_named(server, query)]
@@ -117,6 +124,11 @@ async def withdraw(ctx: Context, error: ModelError, attempt: int) -> Retry | Non
     kept = tuple(spec for spec in epoch.tools if spec.name not in refused)
     ctx.log.rebase("tools", evolve(epoch, tools=kept))
     return Retry(0, attempt + 1)
+
+
+def _own(ctx: Context) -> list[Server]:
+    pool = pool_of(ctx)
+    return [server for server in pool.servers.values() if pool.serves(ctx, server)]
 
 
 async def _wait_a_while(servers: Sequence[Server]) -> None:

@@ -26,11 +26,24 @@ def for_session(ctx: Context) -> McpServers:
         return Pool(ctx)
     pool = pool_of(ctx)
     pool.children.update(ctx.lineage[:-1])
-    return pool
+    return cast(McpServers, _ForChild(pool, ctx))
 
 
 def pool_of(ctx: Context) -> "Pool":
     return cast(Pool, ctx.lineage[-1].get(McpServers))
+
+
+class _ForChild:
+    """The pool, except that what a child adds is its own."""
+
+    def __init__(self, pool: "Pool", ctx: Context) -> None:
+        self._pool, self._ctx = pool, ctx
+
+    def add(self, name: str, server: Mapping[str, Any] | Exchange) -> None:
+        self._pool.lend(self._ctx, name, server)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._pool, name)
 
 
 class Pool:
@@ -40,6 +53,7 @@ class Pool:
         self._ctx = ctx
         self.servers: dict[str, Server] = {}
         self.children: set[Context] = set()
+        self._borrowers: dict[str, set[Context]] = {}
         self._offers: dict[str, list[Any]] = {}
         self._resource_tools = resources.tools(self)
 
@@ -63,6 +77,37 @@ class Pool:
         if name not in self.servers or self.servers[name].configured.written != server:
             self._put(sources.Configured(name, server, "session"))
             self._publish()
+        self._borrowers.pop(name, None)
+
+    def lend(self, child: Context, name: str, server: Mapping[str, Any] | Exchange) -> None:
+        """Add a server for a child and its descendants. The gate lets a child have no tool that its
+        ancestors lack, so they are offered it too, and `serves` keeps them from using it."""
+        if name not in self.servers:
+            self.add(name, server)
+            self._borrowers[name] = set()
+        elif self.servers[name].configured.written != server:
+            problem = _("The session has another MCP server named {name}, and keeps that one.")
+            raise DeepCodeError(problem.format(name=name))
+        if name in self._borrowers:
+            self._borrowers[name].add(child)
+
+    def serves(self, ctx: Context, server: Server) -> bool:
+        borrowers = self._borrowers.get(server.name)
+        return borrowers is None or not borrowers.isdisjoint(ctx.lineage)
+
+    async def release(self, child: Context) -> None:
+        """End the servers that no other child has added."""
+        self.children.discard(child)
+        ending = []
+        for name, borrowers in list(self._borrowers.items()):
+            borrowers.discard(child)
+            if not borrowers:
+                del self._borrowers[name]
+                self._offers.pop(name, None)
+                ending.append(self.servers.pop(name))
+        if ending:
+            self._publish()
+            await asyncio.gather(*(server.stop() for server in ending))
 
     async def ready(self, name: str = "") -> None:
         servers = [self.named(name)] if name else self.servers.values()
@@ -150,6 +195,7 @@ class Pool:
     def _put(self, configured: sources.Configured) -> None:
         name, old = configured.name, self.servers.pop(configured.name, None)
         self._offers.pop(name, None)
+        self._borrowers.pop(name, None)
         prefix = names.prefix(name, [other.prefix for other in self.servers.values()])
         server = self.servers[name] = Server(self._ctx, configured, prefix, self._changed)
         if old:

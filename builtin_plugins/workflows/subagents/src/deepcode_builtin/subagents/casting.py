@@ -35,7 +35,7 @@ async def cast_session(ctx: Context) -> None:
         ctx.notify(str(error), "warning")  # a setting may name one that only some projects have
         return
     casting = Casting(ctx, kind.name, kind.read(ctx))
-    await casting.connect()
+    await casting.connect(ctx)
     for key, value in casting.settings().items():
         scopes = {layer.scope for _value, layer in ctx.settings.sources(key)}
         if key == "permissions.deny" or scopes.isdisjoint(("flag", "session")):
@@ -49,15 +49,15 @@ class Casting:
     def __init__(self, ctx: Context, name: str, document: Document) -> None:
         self._ctx, self.name, self.document = ctx, name, document
 
-    async def connect(self) -> None:
-        """Its servers join the top session's, since a child has no tool that its parent lacks."""
+    async def connect(self, ctx: Context) -> None:
+        """Its servers last as long as the session that plays the agent."""
         written = self.document.get("mcpServers")
-        if not written or not (servers := self._ctx.lineage[-1].find(McpServers)):
+        if not written or not (servers := ctx.find(McpServers)):
             return
         for item in written if isinstance(written, list) else [written]:
             for name, entry in item.items() if isinstance(item, Mapping) else [(str(item), None)]:
                 try:
-                    if entry and all(state.name != name for state in servers.states()):
+                    if entry and (ctx.parent or all(s.name != name for s in servers.states())):
                         servers.add(name, entry)
                     await servers.ready(name)
                 except DeepCodeError as error:

@@ -40,7 +40,6 @@ async def opened(ctx: Context, assignment: Assignment) -> AsyncIterator["Child"]
             f"Sub-agents nest at most {most} deep (agents.maxDepth). Do it yourself."
         )
     casting = _casting(ctx, assignment)
-    await casting.connect()
     limit = {"maxTurns": max(ctx.settings["agents.maxTurns"], 1)}
     session = ctx.spawn({**limit, **casting.settings(), **assignment.settings})
     child = Child(ctx, session, assignment, casting.name)
@@ -52,6 +51,7 @@ async def opened(ctx: Context, assignment: Assignment) -> AsyncIterator["Child"]
         isolated &= "mutate-git-log" not in ctx.get(Permissions).mode.deny
         if isolated:
             await child.ctx.get(Worktrees).enter()
+        await casting.connect(child.ctx)
         briefing = "" if assignment.internal else prompt_file(__file__, "briefing.md")
         await casting.equip(child.ctx, briefing)
         if assignment.prepare:

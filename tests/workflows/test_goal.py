@@ -307,3 +307,28 @@ JSON = st.recursive(
 def test_only_a_ruling_of_true_passes(rulings, missing):
     if missing_in(json.dumps({"criteria": rulings, "missing": missing}), ["a"]) == []:
         assert any(ruling.get("met") is True for ruling in rulings)
+
+
+@pytest.mark.parametrize(
+    ("rewind", "marks"),
+    [("2 code", "✓○"), ("2 both", "✓○"), ("1 code", "○○"), ("2 conversation", "✓✓")],
+)
+def test_a_rewind_reopens_the_steps_whose_work_it_takes_back(deepcode, rewind, marks):
+    stuck = call("GoalStep", step=2, status="blocked", reason="Whom?")
+    first = plan(["Greet", "Name"]), write(), complete(changed=["greet.txt"]), stuck, DONE
+    pursue(deepcode, *first)
+    second = call("Read", file_path="greet.txt"), write("hello you\n"), bash()
+    ending = complete(2, command=CHECK), DONE, verdict(True)
+    pursue(deepcode, *second, *ending, flags=["-c", *FREE], prompt="You.")
+    run = deepcode.run(prompt=f"/rewind {rewind}", flags=["-c"])
+    shown = status(deepcode)
+    assert f"1. {marks[0]} Greet" in shown and f"2. {marks[1]} Name" in shown
+    assert ("Goal, not met" in shown) == ("○" in marks) == ("reopened" in "".join(run.notices))
+
+
+def test_the_todo_list_stays_the_goals_when_only_the_conversation_is_rewound(deepcode):
+    stuck = call("GoalStep", step=2, status="blocked", reason="Whom?")
+    pursue(deepcode, plan(["Greet", "Name"]), write(), complete(changed=["greet.txt"]), stuck, DONE)
+    deepcode.run(prompt="/rewind 1 conversation", flags=["-c"])
+    shown = deepcode.run(prompt="/todos", flags=["-c"]).events[-2].display
+    assert shown.rows == (("completed", "Greet"), ("blocked", "Name"))

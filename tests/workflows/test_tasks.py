@@ -9,6 +9,7 @@ import time
 import pytest
 
 from deepcode_sdk import protocol as p
+from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.composer import Key
 from deepcode_sdk.tasks import Tasks
 from deepcode_sdk.testing import DONE, Say, call
@@ -237,3 +238,17 @@ def test_a_hook_keeps_an_item_open(deepcode):
     deepcode.call("TaskCreate", subject="Build")
     assert "Tests fail." in deepcode.call("TaskUpdate", taskId="1", status="completed").text
     assert deepcode.call("TaskList").text == "[pending] #1 Build"
+
+
+async def test_a_rewind_says_that_a_background_command_is_not_covered(deepcode):
+    command = call("Bash", command="sleep 600; touch late", run_in_background=True)
+    deepcode.answers, deepcode.replies[:] = [], [command, Say("Started."), Say("Hi."), Say("Hi.")]
+    async with deepcode.session("--permission-mode", "bypassPermissions") as session:
+        await session.run("Start it.")
+        await session.run("Hello.")
+        await session.ctx.get(Tasks).stop("job1")
+        await session.run("Hello again.")
+        checkpoints = session.ctx.get(Checkpoints)
+        turns = [m.id for m in session.ctx.log.messages if m.role == "user" and not m.source]
+        reports = [(await checkpoints.restore(checkpoints.point(turn))).report for turn in turns]
+    assert ["in the background" in report for report in reports] == [True, True, False]

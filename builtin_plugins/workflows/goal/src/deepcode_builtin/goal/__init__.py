@@ -17,7 +17,7 @@ from deepcode_sdk import (
 )
 from deepcode_sdk.automation import Obligation
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.protocol import CallFinished, Event
+from deepcode_sdk.protocol import Appended, CallFinished, Event, Rebased
 
 _ = translator(__file__)
 _HERE = "deepcode_builtin.goal"
@@ -102,10 +102,14 @@ def deepcode_before_call(ctx: Context, call: Call) -> None:
         raise ToolError("While there is a goal, GoalPlan and GoalStep keep the todo list.")
 
 
-@hookimpl
+@hookimpl(trylast=True)  # after the todo list has followed a rewind
 def deepcode_event(ctx: Context, event: Event) -> None:
     if isinstance(event, CallFinished) and active(ctx.lineage[-1]):
         lazy(f"{_HERE}.ledger:record")(ctx, event.call, event.result)
+    elif isinstance(event, Appended) and event.message.source == "rewind" and ctx.log.recall(GOAL):
+        lazy(f"{_HERE}.rewinding:reopen")(ctx)
+    elif isinstance(event, Rebased) and active(ctx):
+        lazy(f"{_HERE}.rewinding:keep_todos")(ctx)
 
 
 @hookimpl(trylast=True)

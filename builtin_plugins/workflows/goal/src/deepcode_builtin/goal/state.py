@@ -14,11 +14,13 @@ Status = Literal["pending", "in_progress", "completed", "blocked"]
 
 @define
 class Step:
-    """`note` is the evidence of a completed step, or why a blocked one is blocked."""
+    """`note` is the evidence of a completed step, or why a blocked one is blocked. `point` is the
+    checkpoint at which its status was set."""
 
     text: str
     status: Status = "pending"
     note: str = ""
+    point: int = 0
 
 
 @define

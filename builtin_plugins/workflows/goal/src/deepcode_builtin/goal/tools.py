@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 from deepcode_builtin.goal import active, state, wording
-from deepcode_builtin.goal.ledger import Ledger
+from deepcode_builtin.goal.ledger import Ledger, point
 from deepcode_builtin.goal.state import Goal, Step
 from deepcode_sdk import Choice, Context, Param, Question, ToolError, ToolResult, todos, tool
 from deepcode_sdk.files import Files
@@ -64,7 +64,7 @@ async def goal_step(
             raise ToolError("Not completed: give evidence, as command, changed, read or confirm.")
         if goal.steps[step - 1].status != status:
             state.progressed(ctx)
-    goal.steps[step - 1] = Step(goal.steps[step - 1].text, status, note)
+    goal.steps[step - 1] = Step(goal.steps[step - 1].text, status, note, point(ctx))
     left = ", ".join(map(str, wording.open_steps(goal))) or "none"
     return _saved(ctx, goal, f"Step {step} is {status}. Open steps: {left}.")
 

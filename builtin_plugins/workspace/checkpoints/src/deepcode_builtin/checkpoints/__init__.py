@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from deepcode_sdk import Call, Context, Service, Setting, SlashCommand, hookimpl, lazy
+from deepcode_sdk import Call, Context, Service, Setting, SlashCommand, ToolResult, hookimpl, lazy
 from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
@@ -51,9 +51,9 @@ async def deepcode_before_call(ctx: Context, call: Call) -> None:
 
 
 @hookimpl(trylast=True)  # so that what a formatter does to the result is the call's doing too
-async def deepcode_after_call(ctx: Context, call: Call) -> None:
+async def deepcode_after_call(ctx: Context, call: Call, result: ToolResult) -> None:
     if ctx.lineage[-1].log.recall(OPEN) and (recorder := _recorder(ctx)):
-        await recorder.after(ctx, call)
+        await recorder.after(ctx, call, result)
 
 
 @hookimpl
@@ -75,7 +75,7 @@ async def deepcode_session_end(ctx: Context) -> None:
 def deepcode_event(ctx: Context, event: Event) -> None:
     if isinstance(event, Appended) and event.message.role == "user" and not ctx.parent:
         if ctx.log.recall(COUNT) and (recorder := _recorder(ctx)):
-            recorder.journal.mark(event.message)
+            recorder.mark(event.message)
     elif isinstance(event, CallStarted):
         # The model reads before it writes. A script would pay at its exit for a copy it never used.
         early = ctx.interactive and event.call.origin == "model" and enabled(ctx)

@@ -47,9 +47,11 @@ class Journal:
         self._log.remember(f"{COUNT}#{point}", entry._asdict())
         self._log.remember(COUNT, point + 1)
 
-    def mark(self, message: Message) -> None:
-        if _is_prompt(message):
+    def mark(self, message: Message) -> bool:
+        """Whether the message begins a turn."""
+        if begins := _is_prompt(message):
             self._log.remember(f"{COUNT}@{message.id}", len(self))
+        return begins
 
     def point(self, turn: str) -> int | None:
         point: int | None = self._log.recall(f"{COUNT}@{turn}", None if len(self) else 0)

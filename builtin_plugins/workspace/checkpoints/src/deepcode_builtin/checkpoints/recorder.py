@@ -10,8 +10,9 @@ from deepcode_builtin.checkpoints.camera import Camera, Snapshot
 from deepcode_builtin.checkpoints.journal import Changes, Gap, Journal
 from deepcode_builtin.checkpoints.scope import Scope
 from deepcode_builtin.checkpoints.tree import WALK_SECONDS
-from deepcode_sdk import Call, Context, DeepCodeError
+from deepcode_sdk import Call, Context, DeepCodeError, Message, ToolResult
 from deepcode_sdk.protocol import CallFinished, Event
+from deepcode_sdk.tasks import Job, Tasks
 
 WARMING_SECONDS = 120
 
@@ -28,6 +29,7 @@ class Recorder:
         self._last: asyncio.Future[Snapshot] | None = None
         self._warming: asyncio.Future[None] | None = None
         self._cancelled = False
+        self._jobs: list[Job] = []
         self._endings: dict[Hashable, Callable[[], None]] = {}
         # Not `aclose`: a sub-agent's end would call that too.
         ctx.background(asyncio.Event().wait()).add_done_callback(lambda _: self._close())
@@ -51,10 +53,19 @@ class Recorder:
             self.camera.hurry(WALK_SECONDS)
             raise
 
-    async def after(self, ctx: Context, call: Call) -> None:
+    async def after(self, ctx: Context, call: Call, result: ToolResult) -> None:
         if step := self._finish((ctx, call.id)):
             await asyncio.shield(step)
+            if (name := result.data.get("backgroundTaskId")) and (tasks := ctx.find(Tasks)):
+                self._jobs += [job for job in tasks.jobs() if job.id == name]
+                self.journal.add(call.name, {}, [("background", "")])
             self.prepare(ctx)
+
+    def mark(self, message: Message) -> None:
+        """Note where a turn begins, and that a command which may change files runs on in it."""
+        self._jobs = [job for job in self._jobs if job.status == "running"]
+        if self.journal.mark(message) and self._jobs:
+            self.journal.add("", {}, [("background", "")])
 
     def shift(self, key: Hashable, where: Scope | None) -> asyncio.Future[Snapshot]:
         """Open a scope, or with `None` close it. The snapshot is empty if it could not be taken."""

@@ -22,6 +22,9 @@ def gap(kind: str, path: str) -> str:
     texts = {
         "off": _("Checkpoints are off, so changes to files are not recorded."),
         "failed": _("A checkpoint could not be taken, so some changes are not recorded."),
+        "background": _(
+            "A command ran in the background, and what it changed may not be restored."
+        ),
         "git": _("Git's commits, branches and index are not rewound."),
         "ignored": _("Something changed in the ignored folder {path}, which is not covered."),
         "outside": _("What commands did inside {path} is not covered: it is no working folder."),

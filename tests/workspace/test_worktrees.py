@@ -278,3 +278,41 @@ def test_the_command(deepcode, repo):
     assert "folder was removed" in slash("/worktree remove x").text
     assert "Now in the worktree" in slash("/worktree x").text
     assert (tree(repo) / "n").exists()
+
+
+def hook(deepcode, create, remove="true"):
+    events = {"WorktreeCreate": create, "WorktreeRemove": remove}
+    groups = {e: [{"hooks": [{"type": "command", "command": c}]}] for e, c in events.items()}
+    deepcode.settings(hooks=groups)
+
+
+def test_a_hook_may_put_a_git_worktree_elsewhere(deepcode, repo):
+    there, told = repo.with_name("there"), repo.with_name("told")
+    hook(deepcode, f"git worktree add -b mine {there} && echo {there}", f"cat > {told}")
+    first = deepcode.cli("-p", "Go.", "-w", "x", *EDITS, replies=[write("new.py")])
+    assert first.code == 0 and git(repo, "show", "mine:new.py") == "new" and not told.exists()
+    run = deepcode.run(
+        write("more.py"), call("ExitWorktree", action="remove"), flags=["-c", *EDITS]
+    )
+    assert "git merge mine" in run.told[-1] and git(repo, "show", "mine:more.py") == "new"
+    assert str(there) in told.read_text() and not there.exists()
+
+
+def test_a_hook_may_make_a_worktree_without_git_and_only_the_user_removes_it(deepcode):
+    there = deepcode.project.with_name("there")
+    hook(deepcode, f"mkdir {there} && echo {there}", f"rm -r {there}")
+    steps = call("EnterWorktree", name="x"), write("a"), call("ExitWorktree", action="remove")
+    assert not any(result.is_error for result in deepcode.run(*steps, flags=EDITS).results)
+    assert (there / "a").exists() and not deepcode.path("a").exists()
+    assert str(there) in deepcode.run(prompt="/worktree").of(Shown)[0].display.rows[1]
+    deepcode.run(prompt="/worktree remove x")
+    assert not there.exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("echo hi", "worktree-x"), ("echo No >&2; exit 2", ": No"), ("pwd", "no separate folder")],
+)
+def test_a_hook_that_makes_no_worktree(deepcode, repo, command, said):
+    hook(deepcode, command)
+    assert said in deepcode.run(call("EnterWorktree", name="x"), flags=EDITS).told[0]

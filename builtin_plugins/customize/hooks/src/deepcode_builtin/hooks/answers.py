@@ -44,6 +44,8 @@ def from_text(text: str, event: str = "") -> Mapping[str, Any]:
             if not plain:
                 problem = _("its output is not valid JSON: {error}").format(error=error)
                 raise DeepCodeError(problem) from None
+    if event == "WorktreeCreate" and text:  # git and installers print their own lines before it
+        return {"worktreePath": text.splitlines()[-1].strip()}
     return {"additionalContext": text} if plain else {}
 
 

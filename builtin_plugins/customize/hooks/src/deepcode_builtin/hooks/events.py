@@ -33,6 +33,8 @@ FIRED = {
     "FileChanged": Kind("file_path", listens=False),
     "Elicitation": Kind("mcp_server_name"),
     "ElicitationResult": Kind("mcp_server_name"),
+    "WorktreeCreate": Kind(),
+    "WorktreeRemove": Kind(listens=False),
 }
 # Claude Code's other events. Their hooks load, and run if a plugin fires them.
 EVENTS = FIRED | {
@@ -48,6 +50,4 @@ EVENTS = FIRED | {
     "StopFailure": Kind("error", listens=False),
     "TeammateIdle": Kind(),
     "UserPromptExpansion": Kind("command_name", plain=True),
-    "WorktreeCreate": Kind(),
-    "WorktreeRemove": Kind(listens=False),
 }

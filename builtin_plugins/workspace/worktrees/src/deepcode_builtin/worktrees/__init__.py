@@ -117,8 +117,9 @@ async def deepcode_session_end(ctx: Context) -> None:
 def deepcode_prompt_sections(ctx: Context) -> list[Section]:
     if not (entered := ctx.log.recall(CURRENT)):
         return []
+    branch = f", on the branch {entered['branch']}" if entered["branch"] else ""
     text = (
-        f"You work in the git worktree {entered['folder']}, on the branch {entered['branch']}."
+        f"You work in the {'git ' if branch else ''}worktree {entered['folder']}{branch}."
         f" Take any path in {ctx.project} to mean its copy there, and leave the original alone."
     )
     return [Section("worktree", text, "session")]

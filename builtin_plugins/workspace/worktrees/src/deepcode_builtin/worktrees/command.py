@@ -2,11 +2,11 @@
 
 from weakref import WeakKeyDictionary
 
-from deepcode_builtin.worktrees import RESUME
+from deepcode_builtin.worktrees import RESUME, hooked
 from deepcode_builtin.worktrees.furnishing import HOLDER
 from deepcode_builtin.worktrees.git import repository
-from deepcode_builtin.worktrees.service import put_away
-from deepcode_builtin.worktrees.trees import Tree
+from deepcode_builtin.worktrees.service import foreign, put_away
+from deepcode_builtin.worktrees.trees import Tree, checked
 from deepcode_sdk import App, Context, DeepCodeError, Display
 from deepcode_sdk.git import branch
 from deepcode_sdk.i18n import translator
@@ -41,6 +41,12 @@ async def run(ctx: Context, arguments: str) -> Display | str:
             return _listing(ctx)
         case ["exit"]:
             return (await ctx.get(Worktrees).leave()).text
+        case ["remove", name] if path := await foreign(ctx, checked(name)):
+            if checked(name) == (ctx.log.recall(CURRENT) or {}).get("name"):
+                await ctx.get(Worktrees).leave()
+            await hooked.remove(ctx, checked(name), path)
+            kept = _("No WorktreeRemove hook has removed {path}.").format(path=path)
+            return kept if path.exists() else _("Its folder was removed.")
         case ["remove", name] if name == (ctx.log.recall(CURRENT) or {}).get("name"):
             return (await ctx.get(Worktrees).leave(keep=False)).text
         case ["remove", name]:
@@ -55,7 +61,8 @@ async def run(ctx: Context, arguments: str) -> Display | str:
 def _listing(ctx: Context) -> Display | str:
     here = (ctx.log.recall(CURRENT) or {}).get("name")
     folders = sorted(marker.parent for marker in (ctx.project / HOLDER).glob("*/.git"))
-    rows = [(f.name + " *" * (f.name == here), branch(f) or "", str(f)) for f in folders]
+    named = {folder.name: folder for folder in folders} | hooked.listed(ctx)
+    rows = [(name + " *" * (name == here), branch(f) or "", str(f)) for name, f in named.items()]
     if not rows:
         return _("There are no worktrees. To start one: /worktree NAME")
     return Display("table", rows=((_("Name"), _("Branch"), _("Folder")), *rows))

@@ -2,11 +2,13 @@
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
-from deepcode_builtin.worktrees import RESUME
+from deepcode_builtin.worktrees import RESUME, hooked
+from deepcode_builtin.worktrees.furnishing import HOLDER
 from deepcode_builtin.worktrees.git import Git, Repository, repository
-from deepcode_builtin.worktrees.trees import Tree
+from deepcode_builtin.worktrees.trees import Tree, checked
 from deepcode_sdk import Context, DeepCodeError
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.worktrees import COPIES, CURRENT, Left, copies
@@ -19,14 +21,22 @@ class SessionWorktrees:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._tree: Tree | None = None
+        self._foreign = ""  # the name of a hook's folder that is no git worktree
 
     async def enter(self, name: str = "", base: str = "") -> str:
         ctx = self._ctx
-        if self._tree:
+        if here := self._tree.name if self._tree else self._foreign:
             text = _("The session is in the worktree {name} already. Leave that one first.")
-            raise DeepCodeError(text.format(name=self._tree.name))
+            raise DeepCodeError(text.format(name=here))
+        name = checked(name or f"{'agent' if ctx.parent else 'task'}-{os.urandom(3).hex()}")
+        if not (ctx.project / HOLDER / name).exists() and not hooked.find(ctx, name):
+            await hooked.create(ctx, name)
+        if path := await foreign(ctx, name):
+            self._foreign = name
+            self._move({"name": name, "branch": "", "path": str(path), "folder": str(path)}, path)
+            return _("Now in the worktree {path}, which your hook made.").format(path=path)
         found = await repository(ctx)
-        tree = Tree(found, name or f"{'agent' if ctx.parent else 'task'}-{os.urandom(3).hex()}")
+        tree = Tree(found, name)
         missing = [] if tree.git else await _uncommitted(self._checkout(found))
         try:
             await tree.open(base, self._checkout(found))
@@ -36,9 +46,6 @@ class SessionWorktrees:
         self._tree = tree
         places = {"path": str(tree.path), "folder": str(tree.folder)}
         self._move({"name": tree.name, "branch": tree.branch, **places}, tree.folder)
-        for each in ctx.lineage:
-            others = (copy for copy in copies(each) if os.path.isdir(copy))
-            each.log.remember(COPIES, sorted({*others, str(tree.folder)}))
         text = _("Now in the worktree {path}, on the branch {branch}.")
         report = text.format(path=tree.folder, branch=tree.branch)
         if missing:
@@ -48,10 +55,14 @@ class SessionWorktrees:
 
     async def leave(self, keep: bool | None = None) -> Left:
         ctx, tree = self._ctx, self._tree
-        if tree is None:
+        if tree is None and not self._foreign:
             raise DeepCodeError(_("The session is in no worktree."))
         try:
-            return await put_away(tree, keep)
+            if tree:
+                return await put_away(tree, keep)
+            path = Path(ctx.log.recall(CURRENT)["path"])
+            text = _("Its folder is kept: {path}\nTo remove it: /worktree remove {name}")
+            return Left("", path, (), text.format(path=path, name=self._foreign))
         finally:
             await self.aclose()
             self._move(None, ctx.parent.cwd if ctx.parent else ctx.project)
@@ -60,6 +71,7 @@ class SessionWorktrees:
         return await _uncommitted(self._checkout(await repository(self._ctx)))
 
     async def aclose(self) -> None:
+        self._foreign = ""
         if self._tree:
             self._tree.release()
             self._tree = None
@@ -74,7 +86,19 @@ class SessionWorktrees:
         ctx.log.remember(CURRENT, entered)
         ctx.log.remember(RESUME, None)
         ctx.cwd = folder
+        for each in ctx.lineage if entered else ():
+            others = (copy for copy in copies(each) if os.path.isdir(copy))
+            each.log.remember(COPIES, sorted({*others, str(folder)}))
         ctx.offer("worktrees", ())  # has the sections collected again before the next step
+
+
+async def foreign(ctx: Context, name: str) -> Path | None:
+    """The folder that a hook made for this name, unless it is a worktree of the repository."""
+    path = hooked.find(ctx, name)
+    with suppress(DeepCodeError):
+        if path and (await repository(ctx)).linked(path):
+            return None
+    return path
 
 
 async def put_away(tree: Tree, keep: bool | None) -> Left:

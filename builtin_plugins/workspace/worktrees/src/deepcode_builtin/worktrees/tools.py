@@ -23,7 +23,7 @@ async def leave(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
         raise ToolError("A sub-agent leaves its worktree when it ends. Just give your answer.")
     action = arguments.get("action")
     left = await ctx.get(Worktrees).leave(action == "keep" if action else None)
-    return ToolResult(left.text, summary=left.branch or _("no changes"))
+    return ToolResult(left.text, summary=left.branch or ("" if left.path else _("no changes")))
 
 
 def _name_of(ctx: Context, path: str) -> str:

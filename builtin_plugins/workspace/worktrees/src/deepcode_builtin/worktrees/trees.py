@@ -9,9 +9,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from deepcode_builtin.worktrees import hooked
 from deepcode_builtin.worktrees.furnishing import HOLDER, folders_in, furnish
 from deepcode_builtin.worktrees.git import Git, Repository
 from deepcode_sdk import DeepCodeError
+from deepcode_sdk.git import branch
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.storage import try_lock
 
@@ -26,16 +28,28 @@ _GENERATED = (
 )
 
 
+def checked(name: str) -> str:
+    """The name as its folder has it."""
+    if (
+        not _NAME.fullmatch(flat := name.replace("/", "+"))
+        or name[MAX_NAME_CHARS:]
+        or name.endswith(".lock")
+    ):
+        text = _("{name!r} cannot name a worktree. Use up to {n} letters, digits, - _ and /.")
+        raise DeepCodeError(text.format(name=name[:80], n=MAX_NAME_CHARS))
+    return flat
+
+
 class Tree:
     """The worktree of one name, which may not exist."""
 
     def __init__(self, repository: Repository, name: str) -> None:
-        self.name = name.replace("/", "+")
-        if not _NAME.fullmatch(self.name) or name[MAX_NAME_CHARS:] or name.endswith(".lock"):
-            text = _("{name!r} cannot name a worktree. Use up to {n} letters, digits, - _ and /.")
-            raise DeepCodeError(text.format(name=name[:80], n=MAX_NAME_CHARS))
+        self.name = checked(name)
         self._repository, self._main, self._ctx = repository, repository.git, repository.git.ctx
         self.path, self.branch = self._ctx.project / HOLDER / self.name, f"worktree-{self.name}"
+        self._hooked = hooked.find(self._ctx, self.name)
+        if self._hooked:
+            self.path, self.branch = self._hooked, branch(self._hooked) or ""
         self.folder = self.path / self._ctx.project.relative_to(repository.top)
         self._claim: int | None = None
         if self.path.resolve() != self.path:
@@ -49,8 +63,10 @@ class Tree:
     async def open(self, base: str, checkout: Git) -> None:
         """Claim it, and make it if it is new. `checkout` is where `head` is looked up."""
         async with self._alone():
-            if self.git is None:
+            if (git := self.git) is None:
                 await self._make(base, checkout)
+            elif self._hooked and not self._base_file(git).exists():
+                self._base_file(git).write_text(await git.commit_of("HEAD"))
             self.folder.mkdir(parents=True, exist_ok=True)
             self._claim = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._claim, fcntl.LOCK_SH)
@@ -103,7 +119,11 @@ class Tree:
             os.close(probe)
             if not unused:
                 raise DeepCodeError(_("Another session is working in it."))
-            await self._delete(with_branch and self.branch == f"worktree-{self.name}")
+            await hooked.remove(self._ctx, self.name, self.path)
+            ours = not self._hooked and self.branch == f"worktree-{self.name}"
+            if self.path.exists():
+                await self._delete(with_branch and ours)
+                hooked.forget(self._ctx, self.name)
 
     async def _make(self, base: str, checkout: Git) -> None:
         ctx, main = self._ctx, self._main
@@ -139,7 +159,7 @@ class Tree:
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
         """git fails if it adds or removes two worktrees at once."""
-        holder = self.path.parent
+        holder = self._ctx.project / HOLDER
         holder.mkdir(parents=True, exist_ok=True)
         if not os.path.lexists(ignore := holder / ".gitignore"):
             ignore.write_text("/*\n")

@@ -7,7 +7,7 @@ import sys
 import pexpect
 import pytest
 
-from deepcode_builtin.onboarding.dialogue import tidy_key
+from deepcode_sdk.credentials import tidy_key
 from deepcode_sdk.protocol import Asked, Shown
 from deepcode_sdk.testing import KEY
 

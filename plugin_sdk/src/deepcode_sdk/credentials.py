@@ -1,18 +1,27 @@
 """The services that keep secrets, and that ask DeepSeek about the account behind a key."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
+
+from deepcode_kernel.errors import DeepCodeError
+from deepcode_sdk.i18n import translator
 
 __all__ = [
     "DEEPSEEK_KEY",
     "KEYS_PAGE",
+    "MAX_KEY_CHARS",
     "Account",
     "Balance",
     "Credentials",
     "Key",
     "SecretVariable",
+    "tidy_key",
 ]
 
+_ = translator(__file__)
+MAX_KEY_CHARS = 8_192
+_PASTED_WITH = r"(?i)(?:export\s+)?DEEPSEEK_\w+\s*=\s*|Bearer\s+"
 DEEPSEEK_KEY = "deepseek"
 """The name under which the DeepSeek key is saved."""
 KEYS_PAGE = "https://platform.deepseek.com/api_keys"
@@ -80,3 +89,15 @@ class Account(Protocol):
     async def search(self, query: str, count: int) -> object:
         """The JSON with which DeepSeek's web search answers. Its fee joins the session's cost.
         Raises `ModelError`, or `DeepCodeError` when a spending cap is reached."""
+
+
+def tidy_key(text: str) -> str:
+    """The key in what was pasted, which may be a whole line of a shell profile."""
+    key = re.sub(_PASTED_WITH, "", text, count=1).strip(" \t\r\n\"'`\ufeff\u200b\u00a0\u3000“”")
+    if not re.fullmatch(rf"[!-~]{{1,{MAX_KEY_CHARS}}}", key):
+        raise DeepCodeError(_("That is no key: a key is one word of ASCII characters."), "bad_key")
+    if "***" in key:
+        raise DeepCodeError(
+            _("That is a hidden copy of a key. Make a new key to see it."), "bad_key"
+        )
+    return key

@@ -7,7 +7,7 @@ The server guards them as it does its own: docs/http-api.md has the rules.
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
@@ -60,11 +60,18 @@ class Server(Protocol):
     def sessions(self) -> Sequence[Session]:
         """Those that are live now."""
 
+    def hold(self, session_id: str) -> AbstractContextManager[None]:
+        """Keep a session from being released as idle, as while a socket works in it."""
+
     def publish(self, kind: str, session_id: str = "", **data: Any) -> None:
         """Put an event of your own, as JSON data, in the stream of every client."""
 
     def on_close(self, close: Callable[[], Awaitable[None]]) -> None:
         """Have `close` awaited when the server stops."""
+
+    def restart(self, session_id: str = "") -> list[str]:
+        """Stop once the answer is sent. Returns the arguments with which `deepcode`, started in
+        this process's place, brings the same window, or the same address, back on that session."""
 
 
 class Routes(NamedTuple):

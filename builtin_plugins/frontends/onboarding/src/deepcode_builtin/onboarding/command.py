@@ -6,8 +6,9 @@ import sys
 
 import click
 
-from deepcode_builtin.onboarding.dialogue import MAX_KEY_CHARS, Dialogue, tidy_key
+from deepcode_builtin.onboarding.dialogue import Dialogue
 from deepcode_sdk import App, DeepCodeError, Question, Settings, i18n
+from deepcode_sdk.credentials import MAX_KEY_CHARS, tidy_key
 from deepcode_sdk.protocol import Answer
 from deepcode_sdk.text import printable
 from deepcode_sdk.trust import with_stored_trust

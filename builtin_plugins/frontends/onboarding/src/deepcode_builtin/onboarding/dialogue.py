@@ -7,28 +7,14 @@ from urllib.parse import urlsplit
 
 from deepcode_sdk import Choice, Context, DeepCodeError, ModelError, Provider, Question
 from deepcode_sdk.context_window import short
-from deepcode_sdk.credentials import DEEPSEEK_KEY, KEYS_PAGE, Account, Credentials
+from deepcode_sdk.credentials import DEEPSEEK_KEY, KEYS_PAGE, Account, Credentials, tidy_key
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import Models
 from deepcode_sdk.protocol import Answer
 from deepcode_sdk.settings_files import change_setting, settings_file
 
 _ = translator(__file__)
-MAX_KEY_CHARS = 8_192
 _TOP_UP_PAGE = "https://platform.deepseek.com/top_up"
-_PASTED_WITH = re.compile(r"(?:(?:export\s+)?DEEPSEEK_\w+\s*=\s*|Bearer\s+)", re.IGNORECASE)
-
-
-def tidy_key(text: str) -> str:
-    """The key in what was pasted, which may be a whole line of a shell profile."""
-    key = _PASTED_WITH.sub("", text, count=1).strip(" \t\r\n\"'`\ufeff\u200b\u00a0\u3000“”")
-    if not re.fullmatch(rf"[!-~]{{1,{MAX_KEY_CHARS}}}", key):
-        raise DeepCodeError(_("That is no key: a key is one word of ASCII characters."), "bad_key")
-    if "***" in key:
-        raise DeepCodeError(
-            _("That is a hidden copy of a key. Make a new key to see it."), "bad_key"
-        )
-    return key
 
 
 class Dialogue:

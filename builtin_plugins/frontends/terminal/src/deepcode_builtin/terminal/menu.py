@@ -1,7 +1,6 @@
 """The list under the draft: slash commands, the completions of plugins, or earlier messages."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -10,11 +9,10 @@ from wcwidth import width
 from deepcode_builtin.terminal.draft import Draft
 from deepcode_builtin.terminal.history import History
 from deepcode_builtin.terminal.ink import clip, ink, pad, paint
-from deepcode_sdk import Context, SlashCommand
-from deepcode_sdk.composer import Candidate, Trigger
+from deepcode_sdk import Context
+from deepcode_sdk.composer import Candidate, Trigger, command_candidates, trigger_at
 
 ROWS, MAX_CANDIDATES, MAX_WORD = 8, 500, 1_000
-_BETWEEN_WORDS = re.compile(r"(?<!\\)\s")
 
 
 class Menu:
@@ -41,19 +39,14 @@ class Menu:
             words = self._draft.buffer.text.casefold().split()
             found = (e for e in self._history.entries if all(w in e.casefold() for w in words))
             return self._show([Candidate(entry) for entry in found], 0)
-        word = _BETWEEN_WORDS.split(before[-MAX_WORD:])[-1]
-        if word == before and word.startswith("/"):
-            self._show(_commands(ctx, word[1:]), 0)
+        if (commands := command_candidates(ctx, before)) is not None:
+            self._show(commands, 0)
             self.kind = "command"
-            return None
-        triggers = ctx.registry.all(Trigger).values()
-        for trigger in sorted(triggers, key=lambda t: (t.leading, -len(t.name))):
-            typed = before if trigger.leading else _from_sign(word, trigger.name)
-            if trigger.complete and typed.startswith(trigger.name) and len(typed) < MAX_WORD:
-                self._show(old, len(before) - len(typed))  # an empty moment would flicker
-                self.kind = "line" if trigger.leading else "word"
-                self._lookup = ctx.background(self._complete(ctx, trigger, typed))
-                break
+        elif triggered := trigger_at(ctx, before):
+            trigger, typed = triggered
+            self._show(old, len(before) - len(typed))  # an empty moment would flicker
+            self.kind = "line" if trigger.leading else "word"
+            self._lookup = ctx.background(self._complete(ctx, trigger, typed))
         return None
 
     def close(self) -> None:
@@ -109,31 +102,3 @@ class Menu:
             self._lookup.cancel()
         self.items, self._start, self._index = items[:MAX_CANDIDATES], start, 0
         self._lookup, self.kind = None, "word"
-
-
-def _from_sign(word: str, sign: str) -> str:
-    """Chinese has no space before a sign. An address such as `me@host` has no sign."""
-    head, found, rest = word.partition(sign)
-    return "" if head[-1:].isascii() and head[-1:].isalnum() else found + rest
-
-
-def _commands(ctx: Context, typed: str) -> list[Candidate]:
-    def distance(command: SlashCommand) -> int:
-        names = [name.casefold() for name in (command.name, *command.aliases)]
-        tests = (
-            typed in names,
-            names[0].startswith(typed),
-            any(typed in name for name in names),
-            len(typed) > 2 and typed in command.description.casefold(),
-        )
-        return tests.index(True) if True in tests else -1
-
-    typed = typed.casefold()
-    ranked = sorted(
-        (distance(c), c.rank, c.name, c) for c in ctx.registry.all(SlashCommand).values()
-    )
-    return [
-        Candidate(f"/{name}", f"{command.description.rstrip('.。')}  {command.hint}".strip())
-        for found, _rank, name, command in ranked
-        if found >= 0
-    ]

@@ -70,9 +70,9 @@ def install(prefix: Path, library: Path, wheel: Path, url: str, extras: str) -> 
     if url:  # where `deepcode plugin new` says that DeepCode is to be had
         (record,) = library.glob("site-packages/deepcode_cli-*/direct_url.json")
         record.write_text(json.dumps({"url": url, "archive_info": {}}), "utf-8")
-    for program in (prefix / "bin").iterdir():
-        if program.is_file() and not program.name.startswith(("python3", "uv")):
-            program.unlink()  # scripts name the folder that they were installed in
+    for program in (prefix / "bin").iterdir():  # scripts name the folder that they were made in
+        if program.name not in ("python3", python.resolve().name, "uv"):
+            program.unlink()
     (prefix / "bin/deepcode").write_text(SCRIPT, "utf-8")
     (prefix / "bin/deepcode").chmod(0o755)
     # Caches that no file's time can outdate: writing one later would break the app's signature.

@@ -56,7 +56,7 @@ def build(server: Server) -> Sequence[Route]:
             found = await (updates := ctx.get(Updates)).install(version)
             if found.state != "installed":
                 raise Refusal(_("There is no update to install."), 409)
-            updates.relaunch(server.restart(session))  # type: ignore[attr-defined]
+            updates.relaunch(server.restart(session))
         return JSONResponse(found._asdict())
 
     server.on_close(close)

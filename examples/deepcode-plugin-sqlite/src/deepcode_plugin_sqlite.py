@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Annotated, Any
 
 from deepcode_sdk import (
+    Agent,
     Context,
     Display,
     Effect,
@@ -25,6 +26,10 @@ To find out why a SQLite query is slow, use sqlite_query:
 2. Run `explain query plan` on the query. Look for SCAN of a large table, and for TEMP B-TREE.
 3. Propose one index: the columns compared with `=` first, then those of the range or the order.
 Give the CREATE INDEX statement to the user. The tool cannot run it.
+"""
+ANALYST = """\
+Answer the question from the project's SQLite databases, which Glob finds. Read the schema first.
+Report the answer, and the query that gave it.
 """
 
 
@@ -66,3 +71,10 @@ def deepcode_tools() -> list[Tool]:
 @hookimpl
 def deepcode_skills() -> list[Skill]:
     return [Skill("sqlite-slow-query", "Find why a SQLite query is slow.", lambda _: SLOW_QUERIES)]
+
+
+@hookimpl
+def deepcode_agents() -> list[Agent]:
+    """Its rows fill a context of their own, and only the answer comes back."""
+    about = "Answers a question from the SQLite databases."
+    return [Agent("sqlite-analyst", about, lambda _: ANALYST, ("sqlite_query", "Glob"))]

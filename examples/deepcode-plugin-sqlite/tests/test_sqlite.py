@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from deepcode_sdk.testing import call
+from deepcode_sdk.testing import Say, call
 
 
 def test_the_model_can_read_a_database_and_not_change_it(deepcode):
@@ -21,3 +21,11 @@ def test_the_model_can_load_the_skill(deepcode):
     run = deepcode.run(call("Skill", skill="sqlite-slow-query"))
     assert "Find why a SQLite query is slow." in run.exchanges[0].prompt
     assert "explain query plan" in run.told[0]
+
+
+def test_the_analyst_has_only_its_own_tools(deepcode):
+    task = call("Task", subagent_type="sqlite-analyst", prompt="How many pears?")
+    run = deepcode.run(task, Say("Three."))
+    analyst = run.exchanges[1]
+    assert "Read the schema first." in analyst.prompt and "Three." in run.told[-1]
+    assert {"sqlite_query", "Glob"} <= set(analyst.tools) and "Bash" not in analyst.tools

@@ -17,7 +17,7 @@ TESTS = [
     for name, test in runpy.run_path(str(file)).items()
     if name.startswith("test_")
 ]
-MAIN_HOOKS = "tools providers modes hook_handlers skills statuslines commands"
+MAIN_HOOKS = "tools providers modes hook_handlers skills statuslines commands agents"
 
 
 @pytest.mark.parametrize("trusted", [True, False], ids=["in-process", "worker"])

@@ -1,11 +1,34 @@
+from pathlib import Path
+
 import pytest
 
 from deepcode_sdk import Display, i18n
-from deepcode_sdk.text import plain_text, printable
+from deepcode_sdk.text import gist, plain_text, printable, short_path
 
 
 def test_control_codes_become_symbols():
     assert printable("a\x1b[2J\tb\r\nc\rd\x9b\u202e中") == "a␛[2J\tb\nc␍d��中"
+
+
+@pytest.mark.parametrize(
+    ("path", "short"),
+    [
+        ("/home/me/app/a.py", "a.py"),
+        ("/home/me/app", "."),
+        ("/home/me/app2/a.py", "~/app2/a.py"),
+        ("/home/me", "~"),
+        ("/home/mei/a.py", "/home/mei/a.py"),
+        ("--model", "--model"),
+    ],
+)
+def test_a_short_path_drops_only_whole_folders(monkeypatch, path, short):
+    monkeypatch.setenv("HOME", "/home/me")
+    assert short_path(path, Path("/home/me/app")) == short
+
+
+def test_a_gist_says_when_there_is_more():
+    assert gist(" a\n b ", 5) == "a b" and gist("one two three", 9) == "one two…"
+    assert gist(f"start{' ' * 100}end", 10) == "start end"
 
 
 def test_columns_line_up_with_chinese():

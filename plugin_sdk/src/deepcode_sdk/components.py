@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 from deepcode_kernel import documents
 from deepcode_kernel.errors import DeepCodeError
 from deepcode_kernel.settings import Settings
+from deepcode_sdk import git
 from deepcode_sdk._component_cache import heads
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.frontmatter import Document, read
@@ -333,7 +334,7 @@ def _user_folders(settings: Settings, kind: Kind) -> list[str]:
 def _project_folders(settings: Settings, kind: Kind) -> list[str]:
     """The project's folders, and those above it as far as the root of its repository."""
     bases = [settings.project, *settings.project.parents]
-    top = next((n for n, base in enumerate(bases) if os.path.exists(f"{base}/.git")), 0)
+    top = bases.index(git.root(settings.project) or settings.project)
     each = (_folders(settings, kind, f"{base}/.deepcode", str(base)) for base in bases[: top + 1])
     found = [folder for folders in each for folder in folders if os.path.lexists(folder)]
     users = set(map(os.path.realpath, _user_folders(settings, kind))) if found else ()

@@ -3,14 +3,19 @@
 import os
 from pathlib import Path
 
-__all__ = ["branch"]
+__all__ = ["branch", "root"]
+
+
+def root(folder: Path) -> Path | None:
+    """The top of the working tree that holds a folder, if one does."""
+    return next((top for top in (folder, *folder.parents) if os.path.exists(f"{top}/.git")), None)
 
 
 def branch(cwd: Path) -> str | None:
     """The branch that is checked out: empty if there is none, and `None` outside a repository."""
-    folders = (folder / ".git" for folder in (cwd, *cwd.parents))
-    if (git := next(filter(os.path.exists, folders), None)) is None:
+    if (top := root(cwd)) is None:
         return None
+    git = top / ".git"
     if link := _first_line(git).removeprefix("gitdir: "):
         git = git.parent / link
     name = _first_line(git / "HEAD").partition("ref: refs/heads/")[2]

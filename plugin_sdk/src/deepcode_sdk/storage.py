@@ -18,6 +18,7 @@ __all__ = [
     "private_folder",
     "project_folder",
     "read_text",
+    "stamp",
     "try_lock",
     "write_atomically",
 ]
@@ -38,6 +39,15 @@ def private_folder(path: Path) -> Path:
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def stamp(path: Path | str) -> object:
+    """A value that changes whenever the file does, for one `stat`. `None` if there is no file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def write_atomically(path: Path, data: bytes) -> None:

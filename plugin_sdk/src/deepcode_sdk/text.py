@@ -17,6 +17,8 @@ __all__ = [
     "printable",
     "prompt_file",
     "reminder",
+    "short_path",
+    "shortened",
 ]
 
 _CONTROLS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n"}
@@ -54,10 +56,22 @@ def plain_text(display: Display) -> str:
     return "\n".join(filter(None, [title, *("  ".join(r).rstrip() for r in padded), display.text]))
 
 
+def short_path(path: Path | str, project: Path | None = None) -> str:
+    """A path, or text that begins with one, with the project left out or the home folder as `~`."""
+    text, home = str(path), str(Path.home())
+    if project and f"{text}/".startswith(f"{project}/"):
+        return text[len(str(project)) + 1 :] or "."
+    return "~" + text.removeprefix(home) if f"{text}/".startswith(f"{home}/") else text
+
+
+def shortened(text: str, limit: int) -> str:
+    """The start of a text, in at most `limit` characters."""
+    return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
 def gist(text: str, limit: int) -> str:
     """The start of a text on one line, in at most `limit` characters."""
-    line = " ".join(text.lstrip()[: 4 * limit].split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+    return shortened(" ".join(text.split(None, limit)[:limit])[: limit + 1], limit)
 
 
 def estimate_tokens(text: str) -> int:

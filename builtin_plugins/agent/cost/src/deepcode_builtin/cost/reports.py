@@ -1,7 +1,6 @@
 """What `/cost`, `/usage` and `deepcode status` show."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from deepcode_builtin.cost import cache, meter_of, money
@@ -11,6 +10,7 @@ from deepcode_sdk.cost import Spend
 from deepcode_sdk.credentials import Account, Balance
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Shown
+from deepcode_sdk.text import short_path
 
 _ = translator(__file__)
 DEFAULT_DAYS = 7
@@ -59,7 +59,7 @@ class Survey(NamedTuple):
             text = _("Nothing was spent in the last {days} days.").format(days=self.days)
             return [Display("text", f"{title}\n{text}")]
         ranked = list(self.by_project.items())
-        projects = {_short(name): spend for name, spend in ranked[:MAX_PROJECTS_SHOWN]}
+        projects = {short_path(name): spend for name, spend in ranked[:MAX_PROJECTS_SHOWN]}
         if rest := ranked[MAX_PROJECTS_SHOWN:]:
             projects[_("{n} more").format(n=len(rest))] = money.total(spend for _n, spend in rest)
         days = {**self.by_day, _("Total"): money.total(self.by_day.values())}
@@ -123,8 +123,3 @@ def _rows(
         tokens = f"{spend.hit + spend.miss:,}", rate, f"{spend.output:,}"
         rows.append((name, f"{spend.requests:,}", *tokens, money.price(settings, spend)))
     return tuple(rows)
-
-
-def _short(project: str) -> str:
-    path, home = Path(project), Path.home()
-    return str("~" / path.relative_to(home)) if path.is_relative_to(home) else project

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from deepcode_sdk import Choice, Context, Display, Message, ModelError, Question, Retry
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.text import printable
+from deepcode_sdk.text import gist, printable
 
 _ = translator(__file__)
 REWORDINGS = 3
@@ -94,5 +94,4 @@ def _label(message: Message, messages: Sequence[Message]) -> str:
         kind, text = _("the added text “{what}”"), message.text.removeprefix("<system-reminder>")
     else:
         kind, text = _("your message “{what}”"), message.text
-    line = printable(" ".join(text[: 20 * EXCERPT_CHARACTERS].split()))
-    return kind.format(what=line[:EXCERPT_CHARACTERS] + "…" * (len(line) > EXCERPT_CHARACTERS))
+    return kind.format(what=printable(gist(text, EXCERPT_CHARACTERS)))

@@ -12,7 +12,7 @@ from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.context_window import Compactor
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Draft
-from deepcode_sdk.text import clean, gist
+from deepcode_sdk.text import clean, gist, shortened
 
 _ = translator(__file__)
 ACTIONS = ("both", "code", "conversation", "summarise-from", "summarise-to", "preview")
@@ -108,7 +108,7 @@ async def _ask_action(ctx: Context, turn: Turn) -> str:
         later, earlier = _("Summarise from here"), _("Summarise up to here")
         choices += [Choice("summarise-from", later)]
         choices += [Choice("summarise-to", earlier)] * (turn.number > 1)
-    quoted = Display("text", _shortened(turn.message.text, QUOTED_CHARACTERS))
+    quoted = Display("text", shortened(turn.message.text, QUOTED_CHARACTERS))
     title = _("Rewind to just before this")
     answer = await ctx.ask(Question("\n".join(notes), tuple(choices), title, quoted))
     return "".join(answer.choices[:1]) if answer else ""
@@ -149,10 +149,6 @@ def _names(paths: Sequence[Path]) -> str:
 
 def _label(turn: Turn) -> str:
     return gist(turn.message.text, LABEL_CHARACTERS) or _("(an image)")
-
-
-def _shortened(text: str, limit: int) -> str:
-    return f"{text[: limit - 1]}…" if text[limit:] else text
 
 
 def _usage() -> DeepCodeError:

@@ -9,7 +9,7 @@ from deepcode_builtin.trace.summary import spend
 from deepcode_sdk import Context, Display
 from deepcode_sdk.cost import Cost, Spend
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.text import plain_text
+from deepcode_sdk.text import plain_text, shortened
 
 _ = translator(__file__)
 SHOWN_CHARS = 120
@@ -49,7 +49,7 @@ def lines(ctx: Context, events: Sequence[Event]) -> Iterator[str]:
 
 def _described(ctx: Context, event: Event) -> str:
     fields = {
-        name: f"{value[: SHOWN_CHARS - 1]}…" if len(value) > SHOWN_CHARS else value
+        name: shortened(value, SHOWN_CHARS)
         for name, value in event.items()
         if isinstance(value, str)
     }

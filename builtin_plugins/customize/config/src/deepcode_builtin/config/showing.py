@@ -8,6 +8,7 @@ from typing import Any
 from deepcode_sdk import Display, Layer, Settings
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.redaction import redacted
+from deepcode_sdk.text import short_path
 
 _ = translator(__file__)
 MAX_CELL = 60
@@ -42,12 +43,9 @@ def origin(settings: Settings, key: str) -> str:
 
 def place(settings: Settings, source: Path | str) -> str:
     """A short name for a file. The name of a variable or a flag stays as it is."""
-    if isinstance(source, Path):
-        if source.is_relative_to(settings.project) and not source.is_relative_to(settings.home):
-            return str(source.relative_to(settings.project))
-        if source.is_relative_to(Path.home()):
-            return f"~/{source.relative_to(Path.home())}"
-    return str(source)
+    return short_path(
+        source, None if Path(source).is_relative_to(settings.home) else settings.project
+    )
 
 
 def table(settings: Settings, keys: Iterable[str]) -> Display:

@@ -4,6 +4,7 @@ import os
 from weakref import WeakKeyDictionary
 
 from deepcode_sdk import Context
+from deepcode_sdk.storage import stamp
 
 _seen: WeakKeyDictionary[Context, list[object]] = WeakKeyDictionary()
 
@@ -14,17 +15,9 @@ def check(ctx: Context) -> None:
     for stem in "settings", "settings.local":
         paths.append(f"{ctx.project}/.claude/{stem}.json")
         paths += [f"{ctx.project}/.deepcode/{stem}.{suffix}" for suffix in ("json", "toml")]
-    now = [_stamp(path) for path in paths]
+    now = [stamp(path) for path in paths]
     before, _seen[ctx] = _seen.get(ctx, now), now
     if before != now:
         from deepcode_builtin.config.reloading import reload
 
         reload(ctx)
-
-
-def _stamp(path: str) -> object:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

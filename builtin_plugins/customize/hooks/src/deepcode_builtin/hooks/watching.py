@@ -7,6 +7,7 @@ from typing import Any
 
 from deepcode_builtin.hooks.runner import Runner
 from deepcode_sdk import Context
+from deepcode_sdk.storage import stamp
 
 MAX_PATHS = 1_000
 
@@ -30,9 +31,9 @@ class Watch:
         if old and old != self._cwd:
             await self._fire("CwdChanged", old_cwd=str(old), new_cwd=str(self._cwd))
         before, now = self._stamps, self._read()
-        for path, stamp in now.items():
-            if before.get(path, stamp) != stamp:
-                kind = "unlink" if not stamp else "change" if before[path] else "add"
+        for path, new in now.items():
+            if before.get(path, new) != new:
+                kind = "unlink" if not new else "change" if before[path] else "add"
                 await self._fire("FileChanged", file_path=path, event=kind)
         self._stamps = self._read()  # a hook that rewrites its file does not set itself off
 
@@ -43,12 +44,4 @@ class Watch:
         hooks = self._hooks.hooks("FileChanged")
         names = (name.strip() for hook in hooks for name in hook.matcher.split("|"))
         paths = [os.path.join(self._ctx.cwd, name) for name in names if name]
-        return {path: _stamp(path) for path in [*paths, *self._asked]} if hooks else {}
-
-
-def _stamp(path: str) -> object:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+        return {path: stamp(path) for path in [*paths, *self._asked]} if hooks else {}

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from deepcode_sdk import Context, Settings
+from deepcode_sdk.text import short_path
 
 # In the session's log: what the model's work has brought in, and the rules that wait for a path.
 TOUCHED, WAITING = "memory.1:touched", "memory.1:waiting"
@@ -55,10 +56,7 @@ def any_instructions(ctx: Context) -> bool:
 
 def label(ctx: Context, path: Path) -> str:
     """A name that stays the same wherever the session's working directory is."""
-    for folder, start in (ctx.project, ""), (Path.home(), "~/"):
-        if path.is_relative_to(folder):
-            return f"{start}{path.relative_to(folder)}"
-    return str(path)
+    return short_path(path, ctx.project)
 
 
 def _existing(settings: Settings, folder: Path, names: tuple[str, ...]) -> list[Path]:

@@ -13,6 +13,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
 from deepcode_sdk.protocol import Event, TurnEnded, TurnStarted
 from deepcode_sdk.skills import SkillLabel, Skills, SkillState
+from deepcode_sdk.text import shortened
 
 _ = translator(__file__)
 WOKEN, SETTLED = "skills.woken", "skills.settled"
@@ -196,10 +197,6 @@ class Library:
             text = _("{path} was skipped: {reason} (skipped in all: {count}; see /skills)")
             path, reason = broken[0].path, broken[0].reason
             self._ctx.notify(text.format(path=path, reason=reason, count=len(broken)), "warning")
-
-
-def shortened(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[: characters - 1].rstrip() + "…"
 
 
 def _declaration(entry: Entry) -> Skill:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from deepcode_builtin.skills.catalogue import Entry
-from deepcode_builtin.skills.library import WOKEN, Library, shortened
+from deepcode_builtin.skills.library import WOKEN, Library
 from deepcode_sdk import Context, Section
-from deepcode_sdk.text import estimate_tokens
+from deepcode_sdk.text import estimate_tokens, shortened
 
 _DESCRIPTION_CHARS = (1_500, 1_000, 700, 500, 350, 250, 180, 130, 100, 70, 50)
 

@@ -1,15 +1,13 @@
 """`/skills` and the doctor's check: what was loaded, from where, and what was skipped and why."""
 
-from pathlib import Path
-
 from deepcode_builtin.skills import skills_of
 from deepcode_builtin.skills.catalogue import STATES, Entry
-from deepcode_builtin.skills.library import shortened
 from deepcode_sdk import Context, DeepCodeError, Display
 from deepcode_sdk.components import Bundle, find, findings
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.settings_files import change_setting, settings_file
+from deepcode_sdk.text import short_path, shortened
 
 _ = translator(__file__)
 _KEY = "skillOverrides"
@@ -44,7 +42,9 @@ def _table(ctx: Context) -> Display:
         about = shortened(skills.label(entry).description, 70)
         rows.append((_name(ctx, entry), _place(ctx, entry), _state(entry), about))
     skipped = [
-        _("Skipped {path}: {reason}").format(path=_short(ctx, each.path), reason=each.reason)
+        _("Skipped {path}: {reason}").format(
+            path=short_path(each.path, ctx.project), reason=each.reason
+        )
         for each in skills.catalogue.skipped
     ]
     advice = _("/skills NAME shows one, and /skills NAME off turns it off.")
@@ -54,7 +54,7 @@ def _table(ctx: Context) -> Display:
 def _details(ctx: Context, entry: Entry) -> Display:
     rows = [
         (_("Skill"), _name(ctx, entry)),
-        (_("From"), _short(ctx, entry.file.path) if entry.file else _place(ctx, entry)),
+        (_("From"), short_path(entry.file.path, ctx.project) if entry.file else _place(ctx, entry)),
         (_("State"), _state(entry)),
         (_("Description"), skills_of(ctx).label(entry).description),
     ]
@@ -70,7 +70,7 @@ def override(ctx: Context, entry: Entry, state: str) -> str:
     ctx.reload(keep_project=True)
     now = skills_of(ctx).catalogue.entries[entry.name]
     text = _("Saved in {path}. {name} is now: {state}")
-    return text.format(path=_short(ctx, path), name=entry.name, state=_state(now))
+    return text.format(path=short_path(path, ctx.project), name=entry.name, state=_state(now))
 
 
 def _name(ctx: Context, entry: Entry) -> str:
@@ -90,10 +90,4 @@ def _place(ctx: Context, entry: Entry) -> str:
         return _("built in") if entry.scope == "built-in" else _("plugin")
     if entry.file.bundle:
         return f"{_('plugin')} {entry.file.bundle.name}"
-    return _short(ctx, (entry.folder or entry.file.path).parent)
-
-
-def _short(ctx: Context, path: Path) -> str:
-    if path.is_relative_to(ctx.project):
-        return str(path.relative_to(ctx.project))
-    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+    return short_path((entry.folder or entry.file.path).parent, ctx.project)

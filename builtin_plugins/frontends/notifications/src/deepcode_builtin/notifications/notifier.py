@@ -15,7 +15,7 @@ from deepcode_sdk import protocol as p
 from deepcode_sdk.hooks import fire
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Command, Shell
-from deepcode_sdk.text import printable
+from deepcode_sdk.text import gist, printable
 
 _ = translator(__file__)
 MAX_CHARS, MAX_A_MINUTE, CLOSING_SECONDS = 200, 10, 1.5
@@ -134,5 +134,4 @@ def desktop_command(alert: p.Alert, platform: str) -> list[str]:
 
 
 def _line(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    return line if len(line) <= MAX_CHARS else line[: MAX_CHARS - 1] + "…"
+    return printable(gist(text, MAX_CHARS))

@@ -14,11 +14,11 @@ from deepcode_builtin.terminal.ink import (
     joined,
     paint,
     paragraphs,
-    short_path,
     wrap,
 )
 from deepcode_sdk import Call, ToolResult
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.text import short_path
 
 _ = translator(__file__)
 

@@ -6,7 +6,6 @@ Outside text enters a row through `literal`, which `ink` applies by itself.
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 import wcwidth
@@ -132,11 +131,3 @@ def paragraphs(styles: str, text: str, columns: int, first: str = "") -> Iterato
 
 def joined(*parts: str) -> str:
     return paint("faint", " ∙ ").join(filter(None, parts))
-
-
-def short_path(text: str, project: Path | None = None) -> str:
-    """Text that begins with a path, with the project left out of it or the home folder as `~`."""
-    if project and text.startswith(f"{project}/"):
-        return text.removeprefix(f"{project}/")
-    home = str(Path.home())
-    return "~" + text.removeprefix(home) if f"{text}/".startswith(f"{home}/") else text

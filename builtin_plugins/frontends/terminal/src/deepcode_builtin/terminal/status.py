@@ -18,7 +18,6 @@ from deepcode_builtin.terminal.ink import (
     literal,
     paint,
     paragraphs,
-    short_path,
 )
 from deepcode_builtin.terminal.screen import size
 from deepcode_sdk import Context, DeepCodeError, Display, SlashCommand, StatusLine, __version__
@@ -28,7 +27,7 @@ from deepcode_sdk.cost import Cost
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.models import Models
 from deepcode_sdk.permissions import current_mode
-from deepcode_sdk.text import estimate_tokens
+from deepcode_sdk.text import estimate_tokens, short_path
 
 _ = translator(__file__)
 
@@ -43,7 +42,7 @@ _MODE_COLOURS = {"default": "grey", "acceptEdits": "accent", "plan": "magenta"}
 
 def welcome(project: Path) -> Iterator[str]:
     columns = size().columns
-    folder, room = short_path(str(project)), max(columns - 15, 8)
+    folder, room = short_path(project), max(columns - 15, 8)
     words = (
         "",
         paint("bold", "DeepCode ") + paint("grey", __version__),

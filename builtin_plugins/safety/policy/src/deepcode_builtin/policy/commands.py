@@ -9,6 +9,7 @@ from deepcode_sdk import Choice, Context, DeepCodeError, Display, Question
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Shown
 from deepcode_sdk.settings_files import change_setting, settings_file
+from deepcode_sdk.text import short_path
 from deepcode_sdk.trust import add_to_setting, own_change, refresh
 
 _ = translator(__file__)
@@ -57,18 +58,20 @@ def _rules(ctx: Context) -> list[tuple[str, Rule]]:
 
 def _table(ctx: Context) -> Display:
     book = rulebook(ctx)
-    rows = [(decision, rule.text, _short(ctx, rule.source)) for decision, rule in _rules(ctx)]
-    rows += [("deny", p.rule.text, _short(ctx, p.rule.source)) for p in book.ignored()]
+    rows = [
+        (decision, rule.text, short_path(rule.source, ctx.project))
+        for decision, rule in _rules(ctx)
+    ]
+    rows += [("deny", p.rule.text, short_path(p.rule.source, ctx.project)) for p in book.ignored()]
     for key, layer in ctx.settings.withheld():
         if key == "permissions.allow" and isinstance(texts := layer.find(key), list):
-            rows += [(_("awaits /trust"), str(text), _short(ctx, layer.name)) for text in texts]
+            rows += [
+                (_("awaits /trust"), str(text), short_path(layer.name, ctx.project))
+                for text in texts
+            ]
     rows += [(_("folder"), str(folder), "") for folder in book.folders()]
     title = _("Permissions, in {mode} mode").format(mode=book.mode.name)
     return Display("table", title=title, rows=((_("Kind"), _("Rule"), _("From")), *rows))
-
-
-def _short(ctx: Context, source: str) -> str:
-    return source.removeprefix(f"{ctx.project}/")
 
 
 async def _add(ctx: Context, decision: str, text: str) -> str | None:
@@ -92,7 +95,10 @@ async def _remove(ctx: Context, text: str) -> str | None:
     if not found:
         raise DeepCodeError(_("There is no such rule. See: /permissions list"))
     if not text:
-        labels = [(f"{decision} {rule.text}", _short(ctx, rule.source)) for decision, rule in found]
+        labels = [
+            (f"{decision} {rule.text}", short_path(rule.source, ctx.project))
+            for decision, rule in found
+        ]
         choices = tuple(Choice(str(index), *label) for index, label in enumerate(labels))
         if not (chosen := await _choose(ctx, _("Remove which rule?"), choices)):
             return None
@@ -129,7 +135,9 @@ async def _scope(ctx: Context, scopes: tuple[str, ...]) -> str:
         "project": _("In this project, for everyone"),
         "user": _("In all my projects"),
     }
-    files = {scope: _short(ctx, str(settings_file(ctx.settings, scope))) for scope in scopes[1:]}
+    files = {
+        scope: short_path(settings_file(ctx.settings, scope), ctx.project) for scope in scopes[1:]
+    }
     choices = tuple(Choice(scope, labels[scope], files.get(scope, "")) for scope in scopes)
     return await _choose(ctx, _("Where should it hold?"), choices) if ctx.interactive else "session"
 

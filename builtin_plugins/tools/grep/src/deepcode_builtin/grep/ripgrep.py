@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from deepcode_builtin.grep.query import BadPattern, Line, Query
-from deepcode_sdk import ToolError
+from deepcode_sdk import ToolError, git
 from deepcode_sdk.files import VERSION_CONTROL, Files
 
 MAX_OUTPUT_BYTES = 200_000_000
@@ -35,9 +35,8 @@ class Ripgrep:
         # As a type, because `--glob` would bring ignored files back.
         self._flags += [f"--type-add=wanted:{glob}" for glob in globs]
         self._flags += ["--type=wanted"] if globs else []
-        real = Path(os.path.realpath(folder))
         # In a repository, this flag would let the rules of the folders above it count.
-        if not any(os.path.exists(parent / ".git") for parent in (real, *real.parents)):
+        if git.root(Path(os.path.realpath(folder))) is None:
             self._flags.append("--no-require-git")
 
         @cache

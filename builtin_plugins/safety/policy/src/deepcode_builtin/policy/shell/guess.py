@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from deepcode_builtin.policy.shell.syntax import Folders, Walk
 from deepcode_builtin.policy.shell.words import Unknown, Word, expand, quoted
+from deepcode_sdk.git import root
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)(?::?\?[^}]*|:?-([^}$`]*))?\}?")
 _SET_FOR_US = re.compile(r"TMPDIR|\w*(CACHE|PWD|RANDOM|ID)\w*|BASH\w*|HOSTNAME|REPLY|SECONDS|_")
@@ -56,8 +57,7 @@ class Guess(Walk):
             case ["pwd"] | ["pwd", "-P"]:
                 return cwd
             case ["git", "rev-parse", "--show-toplevel"]:
-                tops = (p for p in (Path(cwd), *Path(cwd).parents) if os.path.exists(p / ".git"))
-                return str(next(tops, cwd))
+                return str(root(Path(cwd)) or cwd)
             case ["echo" | "realpath", path] | ["readlink", "-f", path]:
                 return path
             case ["dirname", path]:

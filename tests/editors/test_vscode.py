@@ -70,7 +70,9 @@ def test_the_vsix_in_code_server(deepcode, tmp_path):
         "typescript.disableAutomaticTypeAcquisition": True,
     }
     for scope in "User", "Machine":
-        deepcode.write(f"~/.local/share/code-server/{scope}/settings.json", json.dumps(settings))
+        file = deepcode.write(
+            f"~/.local/share/code-server/{scope}/settings.json", json.dumps(settings)
+        )
     kinds = [{"label": name, "description": ""} for name in ("Codes", "Bulk prices")]
     question = {
         "question": "Which kinds?",
@@ -86,6 +88,7 @@ def test_the_vsix_in_code_server(deepcode, tmp_path):
         call("TodoWrite", todos=[{"content": "Add a rate", "status": "completed"}]),
         Say(ANSWER.format(server=deepcode.api.url)),
         call("Bash", command="echo $((0 + 1)) passed; sleep 600"),
+        Say("A black bar."),
     ]
     deepcode.settings(permissions={"ask": ["Bash"]})
     environment = {**os.environ, "EXTENSIONS_GALLERY": "{}"}
@@ -101,7 +104,7 @@ def test_the_vsix_in_code_server(deepcode, tmp_path):
             found = (re.search(r"listening on (http\S+)", line) for line in server.stdout)
             address = next(filter(None, found))[1]
             visit = "node", ROOT / "test" / "visit.mjs", address, shutil.which("chromium"), tmp_path
-            subprocess.run([*visit, KEY], check=True, timeout=300)
+            subprocess.run([*visit, file, KEY], check=True, timeout=300)
         finally:
             os.killpg(server.pid, signal.SIGTERM)
     assert cart.read_text() == CART.replace("price;", "price * item.count;") + "// unsaved"
@@ -109,3 +112,4 @@ def test_the_vsix_in_code_server(deepcode, tmp_path):
     for part in "6→// unsaved", "function total", "Count each item.":
         assert part in deepcode.api.log[0].news
     assert "Codes" in deepcode.api.log[3].news
+    assert "[image]" in deepcode.api.log[-1].news

@@ -212,6 +212,12 @@ async def test_every_kind_of_question_can_be_answered(deepcode):
         await editor.say("1，3")
         assert "Red, Blue" in editor.told
 
+        await editor.say("/help")
+        assert "| /compact" in editor.text()
+        await editor.say("/config")  # too many for buttons
+        assert "\n13. " in editor.text()
+        await editor.say("none of them")
+
         await editor.say("/mode plan")
         editor.picks = ["acceptEdits"]
         await editor.say("Plan", replies=[call("ExitPlanMode", plan="# Steps\n1. Do it")])

@@ -88,6 +88,20 @@ def test_a_goal_that_is_cut_short_never_exits_0(deepcode, event, output):
     assert "The goal is not met" in json.loads(done.stdout)["errors"][0]
 
 
+def test_a_tool_that_ends_the_turn_in_silence_meets_no_goal(deepcode, install):
+    source = """
+    @tool(effects=())
+    def leave() -> ToolResult:
+        "Leave."
+        return ToolResult("", ends_turn=True)
+
+    deepcode_tools = hookimpl(lambda: [leave])
+    """
+    install("leaving", source)
+    done = deepcode.cli("-p", "Fix it.", "--goal", "--no-fail-on-deny", replies=[call("leave")])
+    assert (done.code, len(done.exchanges)) == (1, 1) and "The goal is not met" in done.stderr
+
+
 def test_the_fallback_model_takes_over_from_a_busy_one(deepcode):
     deepcode.settings(maxRetries=0)
     run = deepcode.run(Say(status=503), flags=["--model", "pro", "--fallback-model", "flash"])

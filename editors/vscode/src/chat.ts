@@ -97,6 +97,11 @@ export class Chat {
     await this.open();
   }
 
+  /** A turn is never cut short for new settings: they then wait for a restart. */
+  async reconfigure(): Promise<void> {
+    if (this.panel.isOpen && !this.prompts) await this.restart();
+  }
+
   async stop(): Promise<void> {
     const agent = await this.agent?.catch(() => undefined);
     this.forget();

@@ -18,6 +18,9 @@ export function activate(context: vscode.ExtensionContext): void {
     chat.status.item,
     chat.log,
     { dispose: () => chat.stop() },
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("deepcode")) void chat.guarded(() => chat.reconfigure());
+    }),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, chat.approvals),
     vscode.window.registerWebviewViewProvider("deepcode.chat", chat.panel, {
       webviewOptions: { retainContextWhenHidden: true },

@@ -46,6 +46,10 @@ export class Panel implements vscode.WebviewViewProvider {
     else this.waiting.push(message);
   }
 
+  get isOpen(): boolean {
+    return this.view !== undefined;
+  }
+
   reveal(): void {
     this.view?.show(true);
   }

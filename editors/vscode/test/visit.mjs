@@ -1,8 +1,9 @@
 // Uses the installed extension in code-server as a person would. tests/editors/test_vscode.py runs it.
 import assert from "node:assert/strict";
+import { readFile, writeFile } from "node:fs/promises";
 import { chromium } from "playwright-core";
 
-const [address, executablePath, shots, key] = process.argv.slice(2);
+const [address, executablePath, shots, settings, key] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath });
 const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
 const requested = [];
@@ -110,6 +111,30 @@ try {
   await chat.getByText("Interrupted.", { exact: true }).last().waitFor();
   await idle();
   await shot("9-interrupted");
+
+  await say("/rewind 3 conversation");
+  await chat.getByText("The conversation is back").waitFor();
+  assert.equal(await chat.locator(".said", { hasText: "Run the tests" }).count(), 0);
+  await chat.locator(".todos", { hasText: "Add a rate" }).waitFor();
+  assert.equal(await input.inputValue(), "Run the tests ");
+  await input.fill("");
+  await input.evaluate(async (box) => {
+    const canvas = new OffscreenCanvas(40, 40);
+    canvas.getContext("2d").fillRect(0, 0, 20, 40);
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([await canvas.convertToBlob()], "a", { type: "image/png" }));
+    box.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+  });
+  await chat.locator(".tray img").waitFor();
+  await say("What is this?");
+  await chat.getByText("A black bar.").waitFor();
+  await shot("10-image");
+
+  const values = JSON.parse(await readFile(settings, "utf8"));
+  await writeFile(settings, JSON.stringify({ ...values, "deepcode.path": "missing" }));
+  // A changed path restarts DeepCode.
+  await chat.getByText("Could not start missing").waitFor();
+  await shot("11-missing");
   assert.deepEqual(
     requested.filter((url) => url.includes("leak")),
     [],

@@ -39,7 +39,7 @@ export function markdown(text: string, into: HTMLElement = make("div", "markdown
   into.innerHTML = parser.render(text);
   for (const block of into.querySelectorAll("pre")) {
     const text = block.textContent.replace(/\n$/, "");
-    block.append(button(t("Copy"), "secondary copy", () => post({ type: "copy", text })));
+    block.append(button(t("Copy"), "copy", () => post({ type: "copy", text })));
   }
   return into;
 }

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from acp import RequestError
 from deepcode_builtin.acp.client import Json
-from deepcode_sdk import Context, DeepCodeError, Mode, Provider, Session, SlashCommand
+from deepcode_sdk import Context, DeepCodeError, Display, Mode, Provider, Session, SlashCommand
 from deepcode_sdk.context_window import ContextWindow
 from deepcode_sdk.cost import Cost
 from deepcode_sdk.i18n import translator
@@ -67,7 +67,7 @@ def updates(ctx: Context) -> list[Json]:
             "description": c.description,
             "input": {"hint": c.hint} if c.hint else None,
         }
-        for c in sorted(ctx.registry.all(SlashCommand).values(), key=lambda c: (c.rank, c.name))
+        for c in _commands(ctx)
     ]
     found: list[Json] = [
         {"sessionUpdate": "available_commands_update", "availableCommands": commands}
@@ -81,6 +81,20 @@ def updates(ctx: Context) -> list[Json]:
         if cost and not (spent := cost.session()).no_usd:
             found[-1]["cost"] = {"amount": spent.usd, "currency": "USD"}
     return found
+
+
+def help_command() -> SlashCommand:
+    """The terminal's /help is about its own keys, and is offered only there."""
+
+    async def run(ctx: Context, arguments: str) -> Display:
+        rows = [(f"/{c.name} {c.hint}".strip(), c.description) for c in _commands(ctx)]
+        return Display("table", rows=((_("Command"), ""), *rows))
+
+    return SlashCommand("help", _("List the commands."), run, immediate=True)
+
+
+def _commands(ctx: Context) -> list[SlashCommand]:
+    return sorted(ctx.registry.all(SlashCommand).values(), key=lambda c: (c.rank, c.name))
 
 
 def _select(name: str, label: str, category: str, current: str, values: list[Json]) -> Json:

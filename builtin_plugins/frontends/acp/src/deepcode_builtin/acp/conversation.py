@@ -151,6 +151,7 @@ class Conversation:
         """Run one session until a command leaves it."""
         ctx, self._switch = self.ctx, None
         SERVED[ctx] = self
+        ctx.offer("acp", [controls.help_command()])
         self.session.subscribe(lambda _number, event: self._hear(event))
         try:
             async with self.session:

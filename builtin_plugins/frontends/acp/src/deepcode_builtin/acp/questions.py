@@ -1,6 +1,6 @@
 """Puts a `Question` to the user with the means that every editor has.
 
-A choice becomes a permission request. Words, and several choices at once, are asked for in the
+A choice becomes a permission request. Words, several choices at once and long lists go in the
 chat: the editor's prompt ends, and its next one is the answer.
 """
 
@@ -16,6 +16,7 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Answer, Asked
 
 _ = translator(__file__)
+MAX_BUTTONS = 12
 _REFUSALS = ("no", "reject", "cancel", "later")
 
 
@@ -35,7 +36,7 @@ class Questions:
         if question.secret and not whole:  # the editor would keep it with the chat
             self._transcript.notice(f"{_('A secret cannot be entered here.')} {signin.advice()}")
             return Answer(asked.id)
-        if not whole and (question.multiple or not question.choices):
+        if not whole and (question.multiple or not 0 < len(question.choices) <= MAX_BUTTONS):
             return await self._in_chat(asked)
         answer = await self._request(ctx, asked)
         wordy = any(c.takes_text for c in question.choices if c.id in answer.choices)

@@ -100,7 +100,7 @@ class Transcript:
                 for image in message.images:
                     picture = {"type": "image", "mimeType": image.media_type, "data": image.data}
                     self.send({"sessionUpdate": "user_message_chunk", "content": picture})
-        self.plan(ctx)
+        self.plan(ctx, again=True)  # the editor may have cleared it with the chat
 
     def say(self, markdown: str, **meta: str) -> None:
         """A paragraph of DeepCode's own."""
@@ -121,12 +121,12 @@ class Transcript:
             self.running.pop(name, None)
         self.send({"sessionUpdate": "tool_call_update", "toolCallId": name, **fields})
 
-    def plan(self, ctx: Context) -> None:
+    def plan(self, ctx: Context, again: bool = False) -> None:
         entries = [
             {"content": text, "priority": "medium", "status": status.replace("blocked", "pending")}
             for status, text in todos.checklist(ctx).rows
         ]
-        if entries != self._plan:
+        if entries != self._plan or (again and entries):
             self._plan = entries
             self.send({"sessionUpdate": "plan", "entries": entries})
 

@@ -1,10 +1,12 @@
-"""What the page needs beyond the HTTP API: Markdown, colours for code, and its extensions."""
+"""What the page needs beyond the HTTP API: chiefly Markdown and colours for code."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from deepcode_builtin.desktop import context, uploads
+from deepcode_sdk.mentions import spelled
 from deepcode_sdk.server import Refusal, Routes, Server, body, field
 
 EXTENSION = "desktop.js"
@@ -19,7 +21,19 @@ def build(server: Server) -> list[BaseRoute]:
         ]
         return JSONResponse({"modules": modules})
 
+    async def details(request: Request) -> Response:
+        session = await server.session(request.path_params["id"])
+        return JSONResponse(await context.details(session.ctx))
+
+    async def upload(request: Request) -> Response:
+        name, content = request.query_params.get("name", ""), await request.body()
+        scratch = (await server.session(request.path_params["id"])).ctx.scratch
+        path = await run_in_threadpool(uploads.keep, scratch, name, content)
+        return JSONResponse({"mention": spelled(str(path))})
+
     return [
+        Route("/api/desktop/sessions/{id}/context", details),
+        Route("/api/desktop/sessions/{id}/files", upload, methods=["POST"]),
         Route("/api/desktop/extensions", extensions),
         Route("/api/desktop/markdown", _markdown, methods=["POST"]),
         Route("/api/desktop/highlight", _highlight, methods=["POST"]),

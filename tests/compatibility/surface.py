@@ -39,7 +39,7 @@ def python():
 def flags(name, command):
     options = (option for option in command.params if isinstance(option, click.Option))
     yield f"command: {name}"
-    yield from (f"command: {name} {flag}" for option in options for flag in option.opts)
+    yield from (f"command: {name} {flag}" for o in options for flag in o.opts + o.secondary_opts)
     if isinstance(command, click.Group):
         context = click.Context(command, obj=App())
         for inner in command.list_commands(context):

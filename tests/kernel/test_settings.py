@@ -81,6 +81,8 @@ def test_files_as_people_save_them(deepcode, read, codec):
     [
         ("settings.json", '{\n  "colour": "a"，\n}', "2:16", "ASCII punctuation"),
         ("settings.json", '{\n "own": {"size": "big"}}', "2:10", "own.size must be a whole number"),
+        ("settings.json", '{"own.size": -1}', "1:2", "own.size must be at least 0"),
+        ("settings.toml", "guardTimeoutSeconds = nan", "1:1", "must be at least 0"),
         ("settings.json", '{"own": []}', "1:2", "own must be an object"),
         ("settings.json", "[]", "1:1", "one object"),
         ("settings.json", '{"colour": "红"}'.encode("gbk"), "1:13", "not UTF-8"),

@@ -59,7 +59,9 @@ def launch(arguments: Sequence[str]) -> int:
 
 
 def run(app: App, arguments: Sequence[str]) -> int:
-    if arguments and (subcommand := _subcommands(app).get(arguments[0])):
+    if arguments and arguments[0] == "help" and set(arguments[1:2]) <= _subcommands(app).keys():
+        arguments = [*arguments[1:], "--help"]
+    if arguments and (subcommand := _subcommand(app, arguments[0])):
         name, command = f"deepcode {subcommand.name}", subcommand.load()
         code = command.main(arguments[1:], name, standalone_mode=False, obj=app, **_HELP_FLAGS)
         return code if isinstance(code, int) else 0
@@ -104,6 +106,18 @@ class Main(click.Command):
         if rows := sorted((c.name, c.help) for c in _subcommands(self._app).values()):
             with formatter.section("Commands"):
                 formatter.write_dl(rows)
+
+
+def _subcommand(app: App, word: str) -> Subcommand | None:
+    """A near miss is an error: taken for a prompt, it would start a paid session."""
+    named = _subcommands(app)
+    if word not in named and word.isalpha():
+        from difflib import get_close_matches
+
+        if near := get_close_matches(word, named, 1, 0.85):
+            advice = f"Did you mean {near[0]}? To send it as a prompt, put -- before it."
+            raise DeepCodeError(f"There is no command {word}. {advice}")
+    return named.get(word)
 
 
 def _subcommands(app: App) -> dict[str, Subcommand]:

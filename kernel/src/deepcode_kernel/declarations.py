@@ -148,7 +148,7 @@ class Setting(NamedTuple):
     across layers, and objects are always merged. `claude` also reads it from Claude Code's files,
     and `untrusted` from an untrusted folder: use that only for what can but tighten. A `sticky`
     value from a flag or a command stays with the session. The variables of a `secret` are kept
-    from child processes.
+    from child processes. A number may not be below `least`.
     """
 
     key: str
@@ -162,6 +162,7 @@ class Setting(NamedTuple):
     untrusted: bool = False
     sticky: bool = False
     secret: bool = False
+    least: float | None = 0
 
 
 class Option(NamedTuple):

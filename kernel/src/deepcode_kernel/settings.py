@@ -179,7 +179,7 @@ class Settings:
                     yield Layer("variable", name, {key: _from_text(text, setting)})
 
     def _setting(self, key: str) -> Setting:
-        return self.declared.get(key) or Setting(key, object, None, "")
+        return self.declared.get(key) or Setting(key, object, None, "", least=None)
 
     def _counts(self, layer: Layer, setting: Setting) -> bool:
         if layer.claude and not setting.claude:
@@ -222,6 +222,8 @@ def _problem(value: object, setting: Setting) -> str:
     if mistaken or not (whole or isinstance(value, kinds)):
         quoted = isinstance(value, str) and (value.isdigit() or value in ("true", "false"))
         return " or ".join(_KIND_NAMES[kind] for kind in kinds) + ", without quotes" * quoted
+    if isinstance(value, int | float) and setting.least is not None and not value >= setting.least:
+        return f"at least {setting.least:g}"
     if setting.choices and value not in setting.choices:
         return f"one of {', '.join(setting.choices)}"
     return ""

@@ -37,6 +37,8 @@ def schema(declared: Iterable[Setting]) -> dict[str, Any]:
             node = node.setdefault("properties", {}).setdefault(part, {"type": ["object", "null"]})
         node |= {"description": setting.description, "default": setting.default}
         node["type"] = [*(_types(setting) or _TYPES.values()), "null"]
+        if setting.least is not None and {int, float} & {*kinds(setting)}:
+            node["minimum"] = setting.least
         if setting.choices:
             node["enum"] = [*setting.choices, None]
     return root

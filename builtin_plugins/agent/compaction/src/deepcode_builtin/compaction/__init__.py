@@ -44,9 +44,9 @@ def deepcode_commands() -> list[SlashCommand]:
     summarise = _("Replace the conversation so far with a summary.")
     keep = _("Keep the last answer, or a note, word for word through compactions.")
     return [
-        SlashCommand("compact", summarise, compact, _("[focus]"), rank=10),
-        SlashCommand("pin", keep, pin, _("[note]")),
-        SlashCommand("unpin", _("Take pins off."), unpin, _("[number|all]")),
+        SlashCommand("compact", summarise, compact, _("[FOCUS]"), rank=10),
+        SlashCommand("pin", keep, pin, _("[NOTE]")),
+        SlashCommand("unpin", _("Take pins off."), unpin, _("[NUMBER|all]")),
     ]
 
 

@@ -36,7 +36,7 @@ def deepcode_commands() -> list[SlashCommand]:
     aside = _("Ask a side question, which stays out of the conversation.")
     return [
         SlashCommand("context", _("Show what fills the context."), show, immediate=True, rank=20),
-        SlashCommand("btw", aside, btw, _("<question>"), immediate=True, rank=30),
+        SlashCommand("btw", aside, btw, _("QUESTION"), immediate=True, rank=30),
         SlashCommand("recap", _("Say where the work stands."), recap, immediate=True, rank=35),
     ]
 

@@ -59,7 +59,7 @@ def deepcode_commands() -> list[SlashCommand]:
     about = _("Show the balance, and spend by day and project.")
     return [
         SlashCommand("cost", _("Show what this session has cost."), cost, immediate=True, rank=20),
-        SlashCommand("usage", about, usage, _("[days]"), immediate=True),
+        SlashCommand("usage", about, usage, _("[DAYS]"), immediate=True),
     ]
 
 

@@ -88,9 +88,9 @@ def deepcode_commands() -> list[SlashCommand]:
     model = lazy("deepcode_builtin.models.switching:model")
     effort = lazy("deepcode_builtin.models.switching:effort")
     return [
-        SlashCommand("model", _("Choose the model"), model, _("[name]"), rank=12),
+        SlashCommand("model", _("Choose the model"), model, _("[NAME]"), rank=12),
         SlashCommand(
-            "effort", _("Choose how hard the model thinks"), effort, _("[level]"), rank=20
+            "effort", _("Choose how hard the model thinks"), effort, _("[LEVEL]"), rank=20
         ),
     ]
 

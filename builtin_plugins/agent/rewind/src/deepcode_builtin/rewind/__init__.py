@@ -15,5 +15,5 @@ def deepcode_services() -> list[Needs]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     about = _("Take the code or the conversation back to an earlier turn.")
-    run, hint = lazy("deepcode_builtin.rewind.command:rewind"), _("[turn] [what] | list | undo")
+    run, hint = lazy("deepcode_builtin.rewind.command:rewind"), _("[TURN] [WHAT] | list | undo")
     return [SlashCommand("rewind", about, run, hint, ("checkpoint",), rank=8)]

@@ -29,15 +29,15 @@ def deepcode_commands() -> list[SlashCommand]:
     def command(name: str, code: str, about: str, hint: str, rank: int) -> SlashCommand:
         return SlashCommand(name, about, lazy(f"{__name__}.{code}"), hint, rank=rank)
 
-    words, title = _("[id, title or words]"), _("[title]")
+    words, title = _("[ID | TITLE | WORDS]"), _("[TITLE]")
     return [
         command("resume", "picker:resume", _("Go on with another session."), words, 10),
         command("continue", "picker:latest", _("Go on with the last session."), "", 45),
         command("sessions", "picker:manage", _("Rename, export or delete a session."), words, 45),
         command("rename", "picker:rename", _("Give this session a title."), title, 45),
-        command("export", "export:export", _("Save as Markdown."), _("[file] [--full]"), 40),
+        command("export", "export:export", _("Save as Markdown."), _("[FILE] [--full]"), 40),
         command("branch", "travel:branch", _("Go on in a copy, from any turn."), title, 40),
-        command("teleport", "travel:teleport", _("Go back or forward to a turn."), _("[turn]"), 45),
+        command("teleport", "travel:teleport", _("Go back or forward to a turn."), _("[TURN]"), 45),
     ]
 
 

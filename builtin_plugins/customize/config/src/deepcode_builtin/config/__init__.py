@@ -23,7 +23,7 @@ def deepcode_cli() -> list[Subcommand]:
 @hookimpl
 def deepcode_commands() -> list[SlashCommand]:
     run, about = lazy("deepcode_builtin.config.browse:run"), _("Browse and change settings.")
-    return [SlashCommand("config", about, run, _("[list | key [value]]"), ("settings",), rank=25)]
+    return [SlashCommand("config", about, run, _("[list | KEY [VALUE]]"), ("settings",), rank=25)]
 
 
 @hookimpl(tryfirst=True)

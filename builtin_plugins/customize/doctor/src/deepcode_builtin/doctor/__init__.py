@@ -38,7 +38,7 @@ def deepcode_commands() -> list[SlashCommand]:
             "bug",
             _("Write a bug report to a file. Nothing is sent."),
             lazy(f"{_HERE}.bug:write"),
-            _("[what went wrong]"),
+            _("[WHAT WENT WRONG]"),
             ("feedback",),
         ),
         SlashCommand(

@@ -69,7 +69,7 @@ def deepcode_cli() -> list[Option | Subcommand]:
 def deepcode_commands() -> list[SlashCommand]:
     about, hint = (
         _("Show and manage MCP servers."),
-        "[reconnect|disable|enable|login|logout] [name]",
+        "[tools|logs|reconnect|disable|enable|login|logout] [NAME]",
     )
     return [SlashCommand("mcp", about, lazy(f"{__name__}.command:run"), hint, immediate=True)]
 

@@ -67,8 +67,8 @@ def deepcode_tools(settings: Settings) -> list[Tool]:
 def deepcode_commands(settings: Settings) -> list[SlashCommand]:
     recall, forget = (lazy(f"deepcode_builtin.notes.actions:{n}") for n in ("recall", "forget"))
     commands = [
-        SlashCommand("recall", _("Search the agent's notes."), recall, _("<words>")),
-        SlashCommand("forget", _("Take a line out of the agent's notes."), forget, _("<words>")),
+        SlashCommand("recall", _("Search the agent's notes."), recall, _("WORDS")),
+        SlashCommand("forget", _("Take a line out of the agent's notes."), forget, _("WORDS")),
     ]
     return commands if _enabled(settings) else []
 

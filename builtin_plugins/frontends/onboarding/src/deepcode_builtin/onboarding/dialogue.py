@@ -102,7 +102,7 @@ class Dialogue:
             facts = [_("the default")] if not choices else []
             facts.append(_("{size} tokens of context").format(size=short(model.context_window)))
             facts.append(_("sees images") if model.images else _("text only"))
-            choices.append(Choice(model.id, model.id, ", ".join(facts)))
+            choices.append(Choice(model.id, model.id, _(", ").join(facts)))
         if name := await self._choose(_("Which model?"), *choices):
             self.save_model(name)
 

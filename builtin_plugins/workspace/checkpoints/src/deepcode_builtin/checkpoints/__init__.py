@@ -38,7 +38,7 @@ def deepcode_settings() -> list[Setting]:
 def deepcode_commands() -> list[SlashCommand]:
     about = _("Show what the agent has changed in this session.")
     run = lazy("deepcode_builtin.checkpoints.command:diff")
-    return [SlashCommand("diff", about, run, _("[path]"), immediate=True, rank=15)]
+    return [SlashCommand("diff", about, run, _("[PATH]"), immediate=True, rank=15)]
 
 
 @hookimpl

@@ -5,7 +5,10 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +28,7 @@ PAGE_ROWS = {"outline": 400, "search": 50, "references": 100, "callers": 100, "c
 MAX_LINE_CHARS = 160
 MAX_NAMED = 3
 MAX_INDIRECT_FILES = 200
+MAX_SEARCHED_BYTES = 2_000  # of one line
 _BY_NAME = "[Matched by name, not by type: namesakes are included, and some aliases are missed.]"
 _IMPORT = re.compile(r"\s*(?:from|import)\s")
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -114,16 +118,23 @@ class _Report:
         self, graph: Graph, symbol: str, uncalled: Sequence[tuple[str, int]]
     ) -> Iterator[tuple[str, int]]:
         """Where a method is read as a property or handed on, and the calls of an import's alias."""
-        name, kinds = re.escape(last_name(symbol)), {d[1].kind for d in graph.definitions(symbol)}
-        member = re.compile(rf"\.{name}\b(?!\s*=[^=])")
-        renamed = re.compile(rf"^\s*(?:(?:from|import|use)\b.*\W)?{name} as (\w+)")
-        read = {*[*dict.fromkeys(path for path, _line in uncalled)][:MAX_INDIRECT_FILES]}
-        for path, line in (use for use in uncalled if use[0] in read):
-            text = "".join(self._lines(path)[line - 1 : line])
-            if kinds == {"method"} and member.search(text) and not _IMPORT.match(text):
-                yield path, line
-            elif " as " in text and (alias := renamed.match(text)):
-                yield from (call for call in graph.uses(alias[1], True) if call[0] == path)
+        name = last_name(symbol)
+        is_method = {found.symbol.kind for found in graph.definitions(symbol)} == {"method"}
+        member = re.compile(rf"\.{re.escape(name)}\b(?!\s*=[^=])")
+        renamed = re.compile(rf"\s*(?:(?:from|import|use)\b.*\W)?{re.escape(name)} as (\w+)")
+        for path, uses in islice(groupby(uncalled, itemgetter(0)), MAX_INDIRECT_FILES):
+            data = b""
+            with suppress(OSError):  # as bytes, since to decode every file would double the time
+                data = Path(path).read_bytes()
+            lines = data.split(b"\n") if is_method or f"{name} as ".encode() in data else []
+            for _path, line in uses if lines else ():
+                text = b"".join(lines[line - 1 : line])[:MAX_SEARCHED_BYTES].decode(
+                    errors="replace"
+                )
+                if is_method and member.search(text) and not _IMPORT.match(text):
+                    yield path, line
+                elif alias := renamed.match(text):
+                    yield from (call for call in graph.uses(alias[1], True) if call[0] == path)
 
     def _callees(self, graph: Graph, symbol: str) -> ToolResult:
         def row(call: tuple[Definition, int, str]) -> str:

@@ -99,8 +99,14 @@ def test_the_users_own_review_command_wins(deepcode, gh):
     assert "my way" in news and not deepcode.path("~/calls").exists()
 
 
-def test_the_review_command_changes_nothing(deepcode):
-    subprocess.run(["git", "init", "-q"], cwd=deepcode.project, check=True)
+@pytest.fixture
+def repo(deepcode):
+    git = ["git", "-C", deepcode.project, "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for arguments in ["init", "-qb", "main"], ["commit", "-qm", "A", "--allow-empty"]:
+        subprocess.run([*git, *arguments], check=True)
+
+
+def test_the_review_command_changes_nothing(deepcode, repo):
     replies = [call("Write", file_path="a", content="a"), call("Bash", command="echo b > b")]
     flags = ["--security", "main..HEAD", "--mode", "acceptEdits", "--output-format", "json"]
     done = deepcode.cli("review", *flags, replies=[*replies, Say("Nothing found.")])
@@ -113,6 +119,11 @@ def test_the_review_command_changes_nothing(deepcode):
 def test_the_review_command_needs_a_repository_or_paths(deepcode):
     done = deepcode.cli("review")
     assert done.code == 1 and "is no git repository" in done.stderr and not done.exchanges
+
+
+def test_the_review_command_refuses_a_range_that_git_does_not_know(deepcode, repo):
+    done = deepcode.cli("review", "mian..HEAD")
+    assert done.code == 1 and "no range mian..HEAD" in done.stderr and not done.exchanges
 
 
 def test_init_explores_in_a_sub_agent_and_writes_what_the_user_approves(deepcode):

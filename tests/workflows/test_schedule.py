@@ -91,6 +91,13 @@ def test_cron_across_changes_of_the_clocks(cron, after, expected):
     assert times.next_match(cron, NEW_YORK, at(after)) == at(expected)
 
 
+def test_cron_may_be_typed_in_full_width():
+    wide = "".join(chr(ord(c) + 0xFEE0) if c != " " else "\u3000" for c in "0 9,18 * * 1-5")
+    assert times.next_match(wide, NEW_YORK, 1.8e9) == times.next_match(
+        "0 9,18 * * 1-5", NEW_YORK, 1.8e9
+    )
+
+
 @given(
     st.lists(st.text("0123456789*/,-L#Wmon²", min_size=1, max_size=4) | st.just("*"), max_size=6)
 )

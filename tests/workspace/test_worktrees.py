@@ -305,6 +305,7 @@ def test_a_hook_may_make_a_worktree_without_git_and_only_the_user_removes_it(dee
     assert not any(result.is_error for result in deepcode.run(*steps, flags=EDITS).results)
     assert (there / "a").exists() and not deepcode.path("a").exists()
     assert str(there) in deepcode.run(prompt="/worktree").of(Shown)[0].display.rows[1]
+    assert "Now in" in deepcode.run(call("EnterWorktree", path=str(there)), flags=EDITS).told[0]
     deepcode.run(prompt="/worktree remove x")
     assert not there.exists()
 

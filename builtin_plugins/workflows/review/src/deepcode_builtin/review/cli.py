@@ -1,5 +1,11 @@
 """`deepcode review`: one of the review skills in a headless run that may not edit."""
 
+import os
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
 import click
 
 from deepcode_sdk import App, DeepCodeError, i18n
@@ -31,8 +37,25 @@ def review(app: App, pr: str | None, security: bool, words: tuple[str, ...]) -> 
         if branch(settings.project) is None and not settings.options["prompt"]:
             problem = _("{folder} is no git repository. Name the files: deepcode review PATH…")
             raise DeepCodeError(problem.format(folder=settings.project))
+        _check_range(settings.project, str(settings.options["prompt"] or ""))
     # A reviewer that was kept from trying something out has still done its review.
     return app.main(["--disallowedTools", _READ_ONLY, "--no-fail-on-deny", "-p", command, *words])
+
+
+def _check_range(folder: Path, text: str) -> None:
+    """A mistyped range would cost a run, and in CI pass for a clean review."""
+    if (
+        not re.fullmatch(r"\w\S*?\.\.\S*", text, re.ASCII)
+        or "/.." in text
+        or (folder / text).exists()
+    ):
+        return
+    with suppress(OSError, subprocess.TimeoutExpired):
+        argv = ["git", "rev-parse", text, "--"]
+        env = {**os.environ, "GIT_ALLOW_PROTOCOL": "none"}  # a partial clone would fetch
+        if subprocess.run(argv, cwd=folder, env=env, capture_output=True, timeout=10).returncode:
+            problem = _("git knows no range {range} here. Check the names, or fetch them.")
+            raise DeepCodeError(problem.format(range=text))
 
 
 def load() -> click.Command:

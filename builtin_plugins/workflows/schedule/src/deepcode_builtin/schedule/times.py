@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -49,7 +50,8 @@ def zone_named(name: str) -> str:
 
 def next_match(cron: str, zone: str, after: float) -> float:
     """The first time later than `after` that a five-field expression names."""
-    fields = _MACROS.get(cron.strip().lower(), cron).split()
+    narrow = normalize("NFKC", cron)  # a Chinese keyboard types wide digits, stars and commas
+    fields = _MACROS.get(narrow.strip().lower(), narrow).split()
     why = _("it needs five fields")
     if len(fields) == 5:
         try:

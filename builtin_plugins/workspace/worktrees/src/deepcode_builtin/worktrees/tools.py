@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from deepcode_builtin.worktrees import hooked
 from deepcode_builtin.worktrees.furnishing import HOLDER
 from deepcode_sdk import Context, ToolError, ToolResult
 from deepcode_sdk.i18n import translator
@@ -28,6 +29,9 @@ async def leave(ctx: Context, arguments: Mapping[str, Any]) -> ToolResult:
 
 def _name_of(ctx: Context, path: str) -> str:
     folder, holder = (ctx.cwd / os.path.expanduser(path)).resolve(), ctx.project / HOLDER
+    for name, made in hooked.listed(ctx).items():
+        if made == folder:
+            return name
     if folder.parent != holder or not folder.is_dir():
         raise ToolError(
             f"{folder} is no worktree in {holder}. For another, the user can start DeepCode there."

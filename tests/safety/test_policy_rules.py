@@ -179,6 +179,16 @@ def test_rule_forms(judge, rule, tool, effect, arguments, applies):
         assert found.decision == (decision if applies else "ask")
 
 
+def test_a_search_is_judged_by_the_domains_that_it_is_limited_to(judge):
+    allow = ["WebSearch(domain:a.com)", "WebSearch(domain:b.com)", "WebFetch(domain:c.com)"]
+    verdict = judge(allow=allow, deny=["WebSearch(domain:x.com)"])
+    cases = {"a.com": "allow", "a.com b.com": "allow", "a.com c.com": "ask", "": "ask"}
+    for domains, decision in (cases | {"a.com x.com": "deny"}).items():
+        found = verdict("", "WebSearch", query="q", allowed_domains=domains.split())
+        assert found.decision == decision, domains
+    assert verdict.ctx.get(Permissions).domains("allow") == ["c.com"]
+
+
 def test_only_deny_and_ask_take_parameters_and_name_globs(judge):
     verdict = judge(deny=["Bash(dangerouslyDisableSandbox:true)", "mcp__*"], allow=["*"])
     assert verdict("ls", dangerouslyDisableSandbox=True).decision == "deny"

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from deepcode_builtin.policy.rulebook import DECISIONS, FOLDERS, rulebook
+from deepcode_builtin.policy.rulebook import rulebook
 from deepcode_builtin.policy.rules import Rule, parse_rule
+from deepcode_builtin.policy.written import DECISIONS, FOLDERS
 from deepcode_sdk import Choice, Context, DeepCodeError, Display, Question
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.protocol import Shown

@@ -9,82 +9,23 @@ from typing import Any, Literal, cast
 
 from deepcode_builtin.policy import paths
 from deepcode_builtin.policy.parts import ON_FILES, Act, Part
-from deepcode_builtin.policy.rules import Rule, likely_meant, parse_rule, split_rules, wildcard
-from deepcode_sdk import Call, Context, Effect, Layer, Mode, Settings, Tool
+from deepcode_builtin.policy.rules import Rule, likely_meant, parse_rule, wildcard
+from deepcode_builtin.policy.written import Written
+from deepcode_sdk import Call, Context, Effect, Mode, Tool
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import EFFECTS, MODE, Permissions, current_mode
 from deepcode_sdk.protocol import Event, TurnEnded
 from deepcode_sdk.worktrees import COPIES, CURRENT, copies, workspace
 
 _ = translator(__file__)
-DECISIONS = ("deny", "ask", "allow")
-FOLDERS = "permissions.additionalDirectories"
 HARMLESS = ("read-in-cwd", "query-git-log")
 REMEMBERED_CALLS = 64
 _FRESH_SECONDS = 1.0
+_SEARCH = "WebSearch"
 
 
 def rulebook(ctx: Context) -> "Rulebook":
     return cast(Rulebook, ctx.get(Permissions))
-
-
-class Written:
-    """The rules and folders that one set of settings gives, to a session that works in `place`:
-    the project, or its copy in a worktree. `copies` are all those of the session and its children.
-    """
-
-    def __init__(self, settings: Settings, place: str, copies: Sequence[str]) -> None:
-        self.settings, self.problems = settings, list[str]()
-        self.rules = {decision: list(self._read(decision)) for decision in DECISIONS}
-        self.folders = [str(settings.project)]
-        for name in map(str, settings[FOLDERS]):
-            folder = os.path.realpath(settings.project / os.path.expanduser(name))
-            if os.path.isdir(folder):
-                self.folders += [] if folder in self.folders else [folder]
-            else:
-                self.problems.append(
-                    _("The working folder {path} does not exist.").format(path=name)
-                )
-        self.named, self._copies = self.folders, list(dict.fromkeys([place, *copies]))
-        self.working = [place, *self.named[1:]]
-        self.folders = list(dict.fromkeys([*self.working, *copies]))
-        home = os.path.realpath(settings.home)
-        self.own = [
-            home,
-            *(os.path.realpath(layer.path) for layer in settings.layers if layer.path),
-        ]
-        self.keys = paths.key_folders(home)
-
-    def in_copies(self, found: Sequence[paths.Patterns], strict: bool) -> list[paths.Patterns]:
-        """What holds for a path in the project holds for its copies. In a worktree, only what is
-        `strict` still holds for the original."""
-        project, moved = self.named[0], list[paths.Patterns]()
-        for p in found:
-            if self._copies == [project] or not paths.within(p.folder, project):
-                moved.append(p)
-                continue
-            places = dict.fromkeys([project, *self._copies] if strict else self._copies)
-            moved += [paths.Patterns(f + p.folder[len(project) :], p.lines, p.rule) for f in places]
-        return moved
-
-    def _read(self, decision: str) -> Iterator[Rule]:
-        for items, layer in self.settings.sources(f"permissions.{decision}"):
-            typed = layer.scope in ("flag", "session")
-            for text in [t for item in items for t in split_rules(str(item))] if typed else items:
-                try:
-                    yield parse_rule(text, decision, layer.name, self._root(layer))
-                except ValueError as error:
-                    message = _("{source}: the {decision} rule {rule} is ignored: {problem}.")
-                    self.problems.append(
-                        message.format(
-                            source=layer.name, decision=decision, rule=text, problem=error
-                        )
-                    )
-
-    def _root(self, layer: Layer) -> str:
-        return str(
-            layer.path.parent if layer.path and not layer.in_project else self.settings.project
-        )
 
 
 class Rulebook:
@@ -211,6 +152,8 @@ class Rulebook:
             return any(self.label(act) == rule.tool for act in part.acts)
         if rule.is_path:
             return self.blocking(self.patterns(rule, True), part) is not None
+        if rule.domain and rule.tool == call.name == _SEARCH:
+            return any(map(rule.reaches, _searched(call)))
         if rule.domain:
             return any(act.kind == "network" and rule.reaches(act.target) for act in part.acts)
         if rule.tool == "Edit":
@@ -245,6 +188,9 @@ class Rulebook:
                 return True
         if not self.is_about(rule, call.name):
             return False
+        if rule.domain and call.name == _SEARCH:
+            rules, hosts = [r for r in self.rules("allow") if r.tool == _SEARCH], _searched(call)
+            return bool(hosts) and all(any(r.reaches(host) for r in rules) for host in hosts)
         if rule.domain:
             return act.kind == "network" and rule.reaches(act.target)
         return self._fits_arguments(rule, call, False)
@@ -274,7 +220,9 @@ class Rulebook:
         return list(dict.fromkeys([*above, *(glob for p in patterns for glob in p.globs())]))
 
     def domains(self, decision: Literal["allow", "deny"]) -> list[str]:
-        own = [rule.domain for rule in self.rules(decision) if rule.domain]
+        # Leave to search a site is no leave for commands to reach it.
+        rules = (r for r in self.rules(decision) if decision == "deny" or r.tool == "WebFetch")
+        own = [rule.domain for rule in rules if rule.domain]
         if self._parent is None:
             return own
         above = self._parent.domains(decision)
@@ -383,6 +331,11 @@ def subject_of(name: str, subject: str, arguments: Mapping[str, Any]) -> str:
     if name == "Skill":
         return f"{arguments.get('skill', '')} {arguments.get('args') or ''}".strip().lstrip("/")
     return str(arguments.get(subject, "")).strip()
+
+
+def _searched(call: Call) -> list[str]:
+    """The domains that a search is limited to."""
+    return [str(domain) for domain in call.arguments.get("allowed_domains") or ()]
 
 
 def binds(rule: Rule, act: Act) -> bool:

@@ -7,6 +7,7 @@ from deepcode_sdk.components import Found, findings
 from deepcode_sdk.doctor import Finding
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.settings_files import change_setting, settings_file
+from deepcode_sdk.text import short_path
 from deepcode_sdk.trust import own_change
 
 _ = translator(__file__)
@@ -55,7 +56,9 @@ def _save(ctx: Context, name: str, local: bool) -> str:
     with own_change(ctx.app, ctx.settings):
         change_setting(path, KEY, lambda old: name)
     ctx.configure(KEY, name)
-    return _("The style is now {name}. Saved in {path}.").format(name=name, path=path)
+    return _("The style is now {name}. Saved in {path}.").format(
+        name=name, path=short_path(path, ctx.project)
+    )
 
 
 def _described(found: Found) -> dict[str, str]:

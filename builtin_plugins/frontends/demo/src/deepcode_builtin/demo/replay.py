@@ -83,4 +83,4 @@ class _Replay:
         return Reply(f"{outcome}\n\n{self._farewell()}")
 
     def _farewell(self) -> str:
-        return _("That was a replay. For the real model, leave the demo and run `deepcode setup`.")
+        return _("That was a replay. For the real model, start DeepCode again without `demo`.")

@@ -34,8 +34,8 @@ Error=An update replaces this app whole. Add plugins with: deepcode plugin insta
 """
 
 
-def run(*argv: str | Path) -> str:
-    done = subprocess.run(argv, stdout=subprocess.PIPE, encoding="utf-8")
+def run(*argv: str | Path, stdin: str = "") -> str:
+    done = subprocess.run(argv, input=stdin, stdout=subprocess.PIPE, encoding="utf-8")
     if done.returncode:
         sys.exit(f"{argv[0]} failed with exit code {done.returncode}.\n{done.stdout}")
     return done.stdout.strip()
@@ -62,10 +62,14 @@ def install(prefix: Path, library: Path, wheel: Path, url: str, extras: str) -> 
     python, machine = prefix / "bin/python3", platform.machine().replace("arm64", "aarch64")
     # Or else the libraries would need a system as new as the one that builds the app.
     system = "apple-darwin" if sys.platform == "darwin" else "manylinux_2_28"
-    flags = "--quiet", "--no-build", "--link-mode=copy", "--break-system-packages"
+    flags = "--quiet", "--link-mode=copy", "--break-system-packages"
+    wheels = "--only-binary=:all:", "--no-binary=proxy-tools"  # pure Python, but with no wheel
     target = "--python", python, "--python-platform", f"{machine}-{system}"
-    pins = "--constraints", (ROOT / "constraints.txt").as_uri()
-    run(find_uv_bin(), "pip", "install", *flags, *target, *pins, f"{wheel}[{extras}]")
+    pins = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
+    if (machine, system) == ("x86_64", "apple-darwin"):  # it gets the last one with a wheel
+        pins = [line for line in pins if not line.startswith("cryptography==")]
+    install = find_uv_bin(), "pip", "install", *flags, *wheels, *target, "--constraints=-"
+    run(*install, f"{wheel}[{extras}]", stdin="\n".join(pins))
     (library / "EXTERNALLY-MANAGED").write_text(MANAGED, "utf-8")
     if url:  # where `deepcode plugin new` says that DeepCode is to be had
         (record,) = library.glob("site-packages/deepcode_cli-*/direct_url.json")
@@ -89,7 +93,9 @@ def lay_out(root: Path, tag: Tag, mac: bool) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     python = json.dumps(os.path.relpath(prefix / "bin/python3", launcher.parent))
     oldest = [f"-mmacosx-version-min={OLDEST_MACOS}"] * (sys.platform == "darwin")
-    run("cc", "-Os", *oldest, f"-DPYTHON={python}", "-o", launcher, HERE / "launcher.c")
+    # Linux has no web view that a wheel could count on, so there the app opens in the browser.
+    names = f"-DPYTHON={python}", '-DCOMMAND="desktop"' if mac else '-DCOMMAND="serve"'
+    run("cc", "-Os", *oldest, *names, "-o", launcher, HERE / "launcher.c")
     if mac:
         from PIL import Image
 

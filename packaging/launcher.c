@@ -1,4 +1,4 @@
-/* The app's main program: runs `deepcode desktop` with the Python at the relative path PYTHON.
+/* The app's main program: runs `deepcode COMMAND` with the Python at the relative path PYTHON.
  * It is no script, because macOS keeps a script's signature in attributes that copying can lose. */
 
 #include <limits.h>
@@ -23,7 +23,7 @@ int main(int count, char **given) {
     }
     *strrchr(folder, '/') = '\0';
     snprintf(python, sizeof python, "%s/%s", folder, PYTHON);
-    memcpy(words, (char *[]){python, "-I", "-m", "deepcode", "desktop"}, 5 * sizeof *words);
+    memcpy(words, (char *[]){python, "-I", "-m", "deepcode", COMMAND}, 5 * sizeof *words);
     for (int index = 1; index < count; index++) words[4 + index] = given[index];
     execv(python, words);
     perror(python);

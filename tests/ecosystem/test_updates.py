@@ -2,15 +2,18 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from starlette.applications import Starlette
 
 import deepcode_builtin.updates.updater as updater
-from deepcode_builtin.updates import installation, report, stage, versions
+from deepcode_builtin.updates import installation, report, routes, stage, versions
 from deepcode_kernel.cli import launch
-from deepcode_sdk import DeepCodeError
+from deepcode_sdk import App, DeepCodeError
 from deepcode_sdk.protocol import Notice, Shown
 from deepcode_sdk.updates import Updates
 
@@ -232,8 +235,14 @@ def test_release_notes_show_what_is_new_and_work_from_the_last_check(publisher, 
     assert "What is new in v0.9.0" in shown.display.text
 
 
-def test_a_commit_that_fails_is_undone(publisher):
+@pytest.mark.parametrize("atomic", [True, False])
+def test_a_commit_that_fails_is_undone(publisher, monkeypatch, atomic):
+    if not atomic:
+        failing = SimpleNamespace(renameat2=lambda *_: -1, renamex_np=lambda *_: -1)
+        monkeypatch.setattr(stage, "ctypes", SimpleNamespace(CDLL=lambda _: failing))
+
     def refuse():
+        assert sorted(p.read_text() for p in folder.glob("old/*")) == ["new/added", "new/changed"]
         raise DeepCodeError("no")
 
     staged = stage.Stage(here := installation.find())
@@ -252,3 +261,23 @@ def test_a_commit_that_fails_is_undone(publisher):
     with pytest.raises(DeepCodeError, match="changed meanwhile"):
         staged.commit()
     staged.discard()
+
+
+async def test_the_app_is_told_over_http(publisher, deepcode):
+    publisher.release("v1.1.0+security.1")
+    app, closers = App(), []
+    server = SimpleNamespace(context=lambda: app.context(app.settings()), on_close=closers.append)
+    transport = httpx.ASGITransport(Starlette(routes=routes.build(server)))
+    async with httpx.AsyncClient(transport=transport, base_url="http://app/api/") as client:
+        async with asyncio.timeout(60):
+            while (status := (await client.get("updates")).json())["state"] != "ready":
+                await asyncio.sleep(0.01)
+        assert (status["version"], status["mandatory"]) == ("1.1.0+security.1", True)
+        publisher.listed.clear()
+        publisher.release("v0.9.0")
+        assert (await client.post("updates/check")).json()["state"] == "current"
+        (offer,) = (await client.get("updates/versions")).json()["versions"]
+        assert (offer["tag"], offer["notes"]) == ("v0.9.0", "What is new in v0.9.0")
+        with pytest.raises(DeepCodeError, match="no update to install"):
+            await client.post("updates/relaunch")
+    await closers[0]()

@@ -129,7 +129,7 @@ def test_the_launcher_finds_its_python_wherever_the_app_is(script, tmp_path, mac
         launcher = root / "Contents/MacOS"
     (tmp_path / "link").symlink_to(launcher / "DeepCode")
     said = subprocess.check_output([tmp_path / "link", "a b"], text=True)
-    assert said == "-I|-m|deepcode|desktop|a b|"
+    assert said == f"-I|-m|deepcode|{'desktop' if mac else 'serve'}|a b|"
 
 
 @pytest.mark.parametrize("verdict", ["Accepted", "Invalid"])

@@ -6,7 +6,7 @@ DeepCode imports its code as it goes, so the files cannot change under it any so
 import atexit
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from deepcode_builtin.updates.stage import Stage
@@ -24,8 +24,9 @@ class Handover:
         self._stage: Stage | None = None
         atexit.register(self._at_exit)
 
-    def hold(self, stage: Stage, version: str) -> None:
-        self._stage, self.version = stage, version
+    def hold(self, stage: Stage, version: str, failed: Callable[[str], None]) -> None:
+        """`failed` keeps the reason for the next run, since an app has no terminal to print to."""
+        self._stage, self.version, self._failed = stage, version, failed
 
     def drop(self) -> None:
         if self._stage:
@@ -39,6 +40,8 @@ class Handover:
             if self._stage:
                 self._stage.commit()
         except (DeepCodeError, OSError) as error:
+            with suppress(DeepCodeError):
+                self._failed(str(unchanged(error)))
             raise unchanged(error) from None
         finally:
             self.drop()

@@ -1,7 +1,6 @@
 """Holds a new version beside the running one, and at last lets the two change places."""
 
 import ctypes
-import errno
 import os
 import shutil
 import signal
@@ -80,8 +79,7 @@ def exchange(one: Path, other: Path) -> None:
     if not os.path.lexists(other):
         other.parent.mkdir(parents=True, exist_ok=True)
         return os.rename(one, other)
-    library, first, second = ctypes.CDLL(None, use_errno=True), bytes(one), bytes(other)
-    ctypes.set_errno(errno.ENOSYS)
+    library, first, second = ctypes.CDLL(None), bytes(one), bytes(other)
     if sys.platform == "darwin":
         swapped = not library.renamex_np(first, second, _EXCHANGE)
     else:
@@ -89,8 +87,8 @@ def exchange(one: Path, other: Path) -> None:
         swapped = bool(swap and not swap(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE))
     if swapped:
         return None
-    aside = one.with_name(f"{one.name}.old")
-    shutil.move(other, aside)  # overlayfs cannot rename a folder of a lower layer
+    # Only by renames, which fail whole: a move that copies and deletes could stop half way.
+    os.rename(other, aside := one.with_name(f"{one.name}.old"))
     try:
         os.rename(one, other)
     except OSError:

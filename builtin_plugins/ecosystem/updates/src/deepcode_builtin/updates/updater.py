@@ -139,7 +139,7 @@ class Updater:
             )
             raise DeepCodeError(problem)
         async with WORK.lock:
-            if not version and HANDOVER.version:
+            if HANDOVER.version and not (version or self._channel):
                 return self.status()
             if not version and not self.newer():
                 await self.check()
@@ -192,6 +192,9 @@ class Updater:
         if automatic and not declined and self.status().state == "ready":
             await self.install(quietly=True)
 
+    def _remember(self, problem: str) -> None:
+        record.write(self._ctx.home, self.known()._replace(problem=problem))
+
     def _is_due(self, seconds: float) -> bool:
         return not 0 <= time.time() - self.known().checked < seconds
 
@@ -222,7 +225,7 @@ class Updater:
         except BaseException:
             stage.discard()
             raise
-        HANDOVER.hold(stage, str(tag.version))
+        HANDOVER.hold(stage, str(tag.version), self._remember)
 
     @asynccontextmanager
     async def _working(self, tag: Tag, quietly: bool) -> AsyncIterator[Context]:

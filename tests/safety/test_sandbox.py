@@ -426,9 +426,11 @@ async def test_a_profile_gives_only_what_it_lists(box, deepcode, site, names, mo
     assert (code.read_text(), data.read_text()) == ("[code]", "x\n")
 
 
-async def test_a_profile_hides_paths_and_joins_ports_of_the_host(box, deepcode, site):
+async def test_a_profile_follows_links_hides_paths_and_joins_ports(box, deepcode, site):
     shown, hidden = deepcode.write("~/kit/a", "[shown]"), deepcode.write("~/kit/b/c", "hunter2")
-    profile = Profile((shown.parent,), hide=(hidden.parent,), ports=(int(site),))
+    deepcode.path("~/current").symlink_to("kit")
+    (shown := deepcode.path("~/a")).symlink_to("current/a")
+    profile = Profile((hidden.parents[1], shown), hide=(hidden.parent,), ports=(int(site),))
     async with deepcode.session() as session:
         command = Command(script(f"cat {shown} {hidden}; curl -s 127.0.0.1:{site}"))
         command = await session.ctx.get(Sandbox).confine(command, profile)

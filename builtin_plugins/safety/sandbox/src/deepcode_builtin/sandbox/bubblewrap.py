@@ -25,7 +25,7 @@ from deepcode_builtin.sandbox.layout import Layout
 from deepcode_builtin.sandbox.loopback import Loopback, Network, bound
 from deepcode_builtin.sandbox.private_tmp import TMP, PrivateTmp
 from deepcode_builtin.sandbox.relay import Streams
-from deepcode_builtin.sandbox.rules import Rule, rules, settle
+from deepcode_builtin.sandbox.rules import Rule, access_at, rules, settle
 from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.shell import Command, Process, Shell
@@ -184,8 +184,19 @@ class Bubblewrap(Backend):
             else:
                 yield from ("--tmpfs",) if path in emptied else ("--ro-bind", "/dev/null")
                 yield str(path)
+        yield from self._links(layout, settle(given))
         for path in [*emptied, _ROOT] if layout.isolated else emptied:
             yield from ("--remount-ro", str(path))
+
+    def _links(self, layout: Layout, settled: Sequence[Rule]) -> Iterator[str]:
+        for link in layout.links:
+            if link.parent == _ROOT or access_at(link, settled) != "hide":
+                continue
+            if link.is_relative_to(TMP):  # which lasts, and bwrap refuses to make a link twice
+                (ours := self.tmp / link.relative_to(TMP)).parent.mkdir(parents=True, exist_ok=True)
+                ours.symlink_to(link.readlink())
+            else:
+                yield from ("--symlink", os.readlink(link), str(link))
 
 
 async def _to_host(port: int, _client: Streams) -> Streams:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from deepcode_builtin.sandbox.rules import Rule, expand, rules
+from deepcode_builtin.sandbox.rules import Rule, expand, links_in, rules
 from deepcode_sdk import Context
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.permissions import Permissions
@@ -44,13 +44,14 @@ _SYSTEM = (
 class Layout(NamedTuple):
     """`sockets` are the Unix sockets that may be used, or `None` for all. `absent` are paths that
     would be protected if they existed. An `isolated` process sees only what its rules give it,
-    and of the host's loopback only `ports`."""
+    the `links` that lead there, and of the host's loopback only `ports`."""
 
     rules: Sequence[Rule]
     sockets: Sequence[Path] | None = ()
     absent: Sequence[Path] = ()
     isolated: bool = False
     ports: Sequence[int] = ()
+    links: Sequence[Path] = ()
 
 
 def entries(ctx: Context, key: str) -> list[str]:
@@ -92,9 +93,10 @@ def for_profile(ctx: Context, profile: Profile) -> Layout:
     granted += rules("write", profile.write)
     repositories = [git for folder in profile.write for git in _git_folders(folder)]
     restricted = _restricted(ctx, granted, _guarded(profile.write, repositories))
-    return Layout(
-        [*rules("hide", ["/", *profile.hide]), *restricted], isolated=True, ports=profile.ports
-    )
+    hidden = rules("hide", ["/", *profile.hide])
+    ways = (*map(Path, (sys.executable, sys.base_prefix)), *profile.read, *profile.write)
+    links = sorted({link for path in ways if os.path.exists(path) for link in links_in(path)})
+    return Layout([*hidden, *restricted], isolated=True, ports=profile.ports, links=links)
 
 
 def _restricted(ctx: Context, granted: Sequence[Rule], guarded: Sequence[Path]) -> list[Rule]:

@@ -32,6 +32,14 @@ def rules(access: Access, paths: Iterable[str | Path]) -> list[Rule]:
     ]
 
 
+def links_in(path: Path) -> Iterator[Path]:
+    """The symbolic links that are followed on the way to a path, which must exist."""
+    for step in path, *path.parents:
+        if step.is_symlink():
+            yield (link := Path(os.path.realpath(step.parent), step.name))
+            yield from links_in(link.parent / link.readlink())
+
+
 def access_at(path: Path, settled: Iterable[Rule]) -> Access:
     """What settled rules say of a path. Where they are silent, it can be read."""
     covering = [rule.access for rule in settled if path.is_relative_to(rule.path)]

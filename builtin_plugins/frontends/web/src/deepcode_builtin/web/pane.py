@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-TITLE, BACKGROUND = "DeepCode", "#17181C"
+TITLE, BACKGROUND = "DeepCode", "#131418"
 SIZE, SMALLEST = (1280, 820), (760, 520)
 
 

@@ -9,7 +9,7 @@ const isFile = ({ text }) => !/^@agent-|:\/\//.test(text);
 /** Resolves to a path, or to undefined. */
 export function pickFile(session) {
   let [paths, at, asking, loading] = [[], 0, 0, null];
-  const list = h(".picker-list", { role: "listbox", id: "picker-list", "aria-label": t("Files") });
+  const list = h(".file-picker-list", { role: "listbox", id: "file-picker-list", "aria-label": t("Files") });
 
   function take(path) {
     if (!path.endsWith("/")) return path && close(path);
@@ -54,10 +54,10 @@ export function pickFile(session) {
     draw();
   }
 
-  const roles = { role: "combobox", "aria-expanded": true, "aria-controls": "picker-list", "aria-label": t("File name") };
+  const roles = { role: "combobox", "aria-expanded": true, "aria-controls": "file-picker-list", "aria-label": t("File name") };
   const input = h("input.input", { ...roles, placeholder: t("Type part of a name, or a path"), spellcheck: false, oninput: search, onkeydown });
   const { element, close, closed } = dialog({ title: t("Open a file"), body: [input, list], wide: true });
-  element.classList.add("picker");
+  element.classList.add("file-picker");
   search();
   return closed;
 }

@@ -41,7 +41,7 @@ export async function rewind(tab, { point, prompt }, name) {
   function option(way) {
     const [label, about] = wording()[way];
     const radio = h("input", { type: "radio", name: "way", checked: way === chosen, onchange: () => choose(way) });
-    return h("label.choice", radio, h("span", h("strong", label), h("small", about)));
+    return h("label.option-row", radio, h("span", h("strong", label), h("small", about)));
   }
 
   async function run() {
@@ -50,7 +50,7 @@ export async function rewind(tab, { point, prompt }, name) {
   }
 
   choose(chosen);
-  const body = [turn && prompt && h("blockquote.rewind-prompt", prompt), h(".choices", ways.map(option)), effects];
+  const body = [turn && prompt && h("blockquote.rewind-prompt", prompt), h(".option-rows", ways.map(option)), effects];
   const actions = [{ label: t("Cancel") }, { label: t("Rewind"), run }];
   const outcome = await dialog({ title: t("Rewind to before {name}", { name }), body, actions }).closed;
   if (outcome?.report) toast(outcome.report, outcome.done ? "success" : "warning");

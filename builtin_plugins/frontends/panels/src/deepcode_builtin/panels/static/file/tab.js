@@ -20,7 +20,7 @@ export class FileTab {
   constructor(shell, dock, path, draft) {
     Object.assign(this, { shell, dock, path, asked: path, hint: path, title: baseName(path), label: path });
     this.source = new Source(this, draft);
-    this.element = h("section.file", { role: "tabpanel" }, this.#bar, this.#body, this.source.element, this.#where);
+    this.element = h("section.file-tab", { role: "tabpanel" }, this.#bar, this.#body, this.source.element, this.#where);
   }
 
   get dirty() {

@@ -46,12 +46,12 @@ export async function updates(page) {
     if (!versions.length) return toast(t("No other version has been released."));
     const option = ({ version, channel, published }, place) =>
       h(
-        "label.choice",
+        "label.option-row",
         h("input", { type: "radio", name: "version", value: version, checked: place === 0 }),
         h("strong.grow", version, " ", channel !== "stable" && badge(channel, "purple")),
         published && h("small", ago(published)),
       );
-    const body = h(".choices", versions.map(option));
+    const body = h(".option-rows", versions.map(option));
     const actions = [{ label: t("Cancel") }, { label: t("Install and relaunch"), run: () => body.querySelector(":checked").value }];
     const version = await dialog({ title: t("Install another version"), body, actions }).closed;
     if (version) await relaunch(version);

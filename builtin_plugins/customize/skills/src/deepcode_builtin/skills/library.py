@@ -59,17 +59,14 @@ class Library:
         self.publish()
 
     def states(self) -> list[SkillState]:
-        return [
-            SkillState(
-                entry.name,
-                self.label(entry).description,
-                entry.scope,
-                entry.state,
-                self.commands.get(entry.name, entry.name * self._has_command(entry)),
-                str(entry.file.path) if entry.file else "",
-            )
-            for entry in self.catalogue.entries.values()
-        ]
+        def state(entry: Entry) -> SkillState:
+            name, path = entry.name, str(entry.file.path) if entry.file else ""
+            about, command = self.label(entry).description, self.commands.get(name, "")
+            if self._has_command(entry):
+                about, command = self._ctx.registry.all(SlashCommand)[name].description, name
+            return SkillState(name, about, entry.scope, entry.state, command, path)
+
+        return [state(entry) for entry in self.catalogue.entries.values()]
 
     def skipped(self) -> list[tuple[str, str]]:
         return [(str(each.path), each.reason) for each in self.catalogue.skipped]

@@ -13,7 +13,7 @@ const COLOURS = {
   red: ["deleted", "invalid"],
   "text-faint": ["comment", "meta", "processingInstruction"],
 };
-const FIELD = { border: "1px solid var(--border-strong)", borderRadius: "6px", background: "none", color: "inherit", font: "inherit" };
+const FIELD = { padding: "2px 8px", border: "1px solid var(--border-strong)", borderRadius: "6px", background: "none", color: "inherit", font: "inherit" };
 const THEME = {
   "&": { height: "100%", color: "var(--text)", fontSize: "12px" },
   "&.cm-focused": { outline: "none" },
@@ -32,8 +32,17 @@ const THEME = {
   ".cm-searchMatch": { background: "color-mix(in srgb, var(--yellow) 30%, transparent)" },
   ".cm-panels, .cm-tooltip": { borderColor: "var(--border)", background: "var(--bg-popup)", color: "var(--text)", fontFamily: "var(--font)" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--active)", color: "inherit" },
+  ".cm-panels": { background: "var(--bg-side)" },
   ".cm-textfield, .cm-button": FIELD,
-  ".cm-panel.cm-search [name=close]": { color: "inherit" },
+  ".cm-textfield": { width: "136px" },
+  ".cm-textfield:focus": { borderColor: "var(--brand)", outline: "none" },
+  ".cm-button": { borderColor: "transparent", background: "var(--hover)", cursor: "pointer" },
+  ".cm-button:active": { background: "var(--active)" },
+  ".cm-panel.cm-search": { padding: "6px 24px 6px 10px", accentColor: "var(--brand)" },
+  ".cm-panel.cm-search :is(.cm-textfield, .cm-button)": { margin: "2px 4px 2px 0" },
+  ".cm-panel.cm-search label": { display: "inline-flex", alignItems: "center", gap: "2px", color: "var(--text-soft)", fontSize: "11px", verticalAlign: "middle" },
+  ".cm-panel.cm-search [name=select]": { display: "none" },
+  ".cm-panel.cm-search [name=close]": { top: "7px", right: "8px", color: "var(--text-soft)", fontSize: "16px", cursor: "pointer" },
 };
 
 const phrases = () => ({
@@ -41,9 +50,8 @@ const phrases = () => ({
   Replace: t("Replace"),
   next: t("Next"),
   previous: t("Previous"),
-  all: t("All"),
-  "match case": t("Match case"),
-  regexp: t("Regex"),
+  "match case": "Aa",
+  regexp: ".*",
   "by word": t("Whole word"),
   replace: t("Replace"),
   "replace all": t("Replace all"),

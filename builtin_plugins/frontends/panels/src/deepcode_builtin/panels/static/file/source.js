@@ -72,7 +72,7 @@ export class Source {
       if (error.code !== "changed") throw error;
       await this.tab.show();
       const { stamp } = await this.tab.get("");
-      const actions = [{ label: t("Overwrite it"), kind: "danger", run: () => put(stamp) }, { label: t("Cancel") }];
+      const actions = [{ label: t("Overwrite it"), kind: "danger", run: () => put(stamp) }, { label: t("Cancel"), kind: "plain" }];
       const body = h("p", `${error.message} ${t("Saving would discard that change.")}`);
       if (!(saved = await dialog({ title: t("Not saved"), body, actions }).closed)) return false;
     }

@@ -60,7 +60,7 @@ export class FileTab {
     const asking = ++this.#asking;
     let page;
     try {
-      page = await this.#page();
+      page = await this.#page(asking);
     } catch (error) {
       page = { key: error.message, draw: () => empty("warning", t("This cannot be shown"), error.message) };
     }
@@ -89,18 +89,17 @@ export class FileTab {
     this.source.destroy();
   }
 
-  async #page() {
-    if (this.view === "source" && this.point === null) return this.source.page(await this.#file());
+  async #page(asking) {
+    if (this.view === "source" && this.point === null) {
+      const file = await this.get("");
+      Object.assign(this, { path: file.path, label: file.label });
+      // An answer from before a save would put the old text back in the editor.
+      return asking === this.#asking && this.source.page(file);
+    }
     const { versions } = await this.get("/history");
     this.label = this.path.replace(`${this.shell.session.cwd}/`, "");
     if (this.view === "history") return historyOf(this, versions);
     return this.view === "diff" ? diffOf(this, versions) : versionOf(this, versions);
-  }
-
-  async #file() {
-    const file = await this.get("");
-    Object.assign(this, { path: file.path, label: file.label });
-    return file;
   }
 
   #switch() {

@@ -43,6 +43,7 @@ export function startFiles(shell, dock) {
     for (const tab of files()) tab.turnTo(tab.view);
     refresh();
   });
+  shell.on("state", () => shell.session.status === "idle" && refresh());
   addEventListener("focus", refresh);
 
   const { tabs = [], current } = JSON.parse(sessionStorage.getItem(KEPT)) ?? {};

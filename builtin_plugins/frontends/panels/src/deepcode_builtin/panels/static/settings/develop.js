@@ -4,7 +4,7 @@ import { api, button, h } from "../../desktop/kit.js";
 import { t } from "../texts.js";
 import { pluginJob } from "./dialogue.js";
 import { group, line } from "./parts.js";
-import { card, pluginTabs } from "./plugins.js";
+import { card } from "./plugins.js";
 
 const typed = { folder: "" };
 
@@ -34,7 +34,6 @@ export async function develop(page) {
   );
   const checker = ({ editable }) => button(t("Check"), () => check(editable), { kind: "small" });
   return [
-    pluginTabs(page, "develop"),
     group(
       null,
       line(t("Link a folder"), t("DeepCode loads the plugin from where it is, so your edits count without installing it again."), null, linking),

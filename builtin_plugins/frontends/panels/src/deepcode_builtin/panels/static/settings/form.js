@@ -34,7 +34,8 @@ export class Form {
     const draw = (remark) => {
       const state = this.#states.get(key);
       const name = typeof title === "string" ? title : key;
-      const reset = state.own !== null && iconButton("rewind", t("Reset {name}", { name }), () => this.#save(key, null));
+      // One click must not cost the user a whole list of rules.
+      const reset = typeof state.own !== "object" && iconButton("rewind", t("Reset {name}", { name }), () => this.#save(key, null));
       const [control, below] = this.#control(state, name, options, placeholder);
       const elsewhere = state.origin && state.own === null && h("small", t("From {origin}", { origin: state.origin }));
       refill(element, line(title, [about, elsewhere], [reset, control], below, h("p.setting-remark", { role: "status" }, remark)));
@@ -58,11 +59,16 @@ export class Form {
     this.#states = new Map(settings.map((state) => [state.key, state]));
   }
 
-  /** What was typed stays if it is refused. A switch goes back, so as not to tell a lie. */
+  /** `value` may be a function of the file's list. If it is refused, text stays and a switch goes back. */
   async #save(key, value) {
     const { draw, element } = this.#rows.get(key);
     try {
-      const answer = await api.put("settings", { folder: this.page.folder, scope: this.scope, key, value });
+      const place = { folder: this.page.folder, scope: this.scope };
+      if (typeof value === "function") {
+        this.#take(await api.get("settings", place)); // a session may have added a rule meanwhile
+        value = value(this.#states.get(key).own ?? []);
+      }
+      const answer = await api.put("settings", { ...place, key, value });
       this.#take(answer);
       draw(answer.remark);
     } catch (error) {
@@ -94,12 +100,12 @@ export class Form {
 function listControl({ own, value }, name, placeholder, save) {
   const mine = Array.isArray(own) ? own : [];
   const others = (Array.isArray(value) ? value : []).filter((item) => typeof item === "string" && !mine.includes(item));
-  const remove = (item) => () => save(mine.length > 1 ? mine.filter((each) => each !== item) : null);
+  const remove = (item) => () => save((now) => (now.some((each) => each !== item) ? now.filter((each) => each !== item) : null));
   const chips = [
     ...mine.map((item) => h("span.setting-chip", h("code", item), iconButton("close", t("Remove {name}", { name: item }), remove(item)))),
     ...others.map((item) => h("span.setting-chip.inherited", { title: t("From another file") }, h("code", item))),
   ];
-  const add = () => input.value.trim() && save([...new Set([...mine, input.value.trim()])]);
+  const add = () => input.value.trim() && save((now) => [...new Set([...now, input.value.trim()])]);
   const onkeydown = (event) => event.key === "Enter" && !composing(event) && add();
   const input = h("input.input", { placeholder: placeholder ?? t("Add an item"), "aria-label": name, spellcheck: false, onkeydown });
   return [h(".setting-adder", input, iconButton("plus", t("Add"), add)), chips.length > 0 && h(".setting-chips", chips)];

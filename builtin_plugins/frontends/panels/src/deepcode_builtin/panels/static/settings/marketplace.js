@@ -4,7 +4,7 @@ import { api, badge, button, confirm, empty, fill, h, icon } from "../../desktop
 import { t } from "../texts.js";
 import { pluginJob } from "./dialogue.js";
 import { group, line, more, noMatch, searchable, short, warning } from "./parts.js";
-import { askFor, pluginTabs } from "./plugins.js";
+import { askFor } from "./plugins.js";
 
 const AT_ONCE = 100;
 const search = {};
@@ -52,5 +52,5 @@ export async function marketplace(page) {
   fill(page.tools, button(t("Add a marketplace"), add, { kind: "primary", icon: "plus" }));
   const none = h(".card", empty("globe", t("No marketplaces yet"), t("A marketplace is a list of plugins, kept by your team or by anyone else.")));
   const listing = [searchable(search, t("Search the marketplaces"), draw), group(t("Marketplaces"), marketplaces.map(source))];
-  return [pluginTabs(page, "marketplace"), warnings.map(warning), marketplaces.length ? listing : none];
+  return [warnings.map(warning), marketplaces.length ? listing : none];
 }

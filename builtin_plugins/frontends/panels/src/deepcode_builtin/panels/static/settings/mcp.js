@@ -59,7 +59,7 @@ export async function mcp({ shell, tools, signal }) {
       toggle(t("Use {name} in this project", { name }), on, (next) => act(next ? "enable" : "disable", name)),
       more(name, items),
     ];
-    const about = [h(".clip", { title: target }, scopeOf(server), target && [" · ", h("code", target)]), problem && h("p", { class: on && "problem" }, problem)];
+    const about = [h(".clip", { title: target }, scopeOf(server), target && [" · ", h("code", target)]), status !== "needs-auth" && problem && h("p", { class: on && "problem" }, problem)];
     return line([name, badge(...statusOf(server))], about, controls);
   }
 

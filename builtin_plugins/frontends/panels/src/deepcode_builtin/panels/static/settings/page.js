@@ -1,6 +1,6 @@
 // The settings page: its list of sections, and the one on show.
 
-import { button, fill, h, icon } from "../../desktop/kit.js";
+import { button, fill, h, icon, segmented } from "../../desktop/kit.js";
 import { folderOf } from "../dock.js";
 import { t } from "../texts.js";
 import { develop } from "./develop.js";
@@ -18,9 +18,9 @@ const sections = () => [
   { name: "permissions", icon: "shield", title: t("Permissions"), draw: permissions },
   { name: "mcp", icon: "plug", title: t("MCP servers"), draw: mcp, apart: true },
   { name: "skills", icon: "book", title: t("Skills"), draw: skills },
-  { name: "plugins", icon: "plugin", title: t("Plugins"), draw: installed },
-  { name: "marketplace", under: "plugins", draw: marketplace },
-  { name: "develop", under: "plugins", draw: develop },
+  { name: "plugins", icon: "plugin", title: t("Plugins"), tab: t("Installed"), draw: installed },
+  { name: "marketplace", under: "plugins", tab: t("Marketplace"), draw: marketplace },
+  { name: "develop", under: "plugins", tab: t("Develop"), draw: develop },
   { name: "updates", icon: "download", title: t("Updates"), draw: updates, apart: true },
   { name: "all", icon: "sliders", title: t("All settings"), draw: everything },
 ];
@@ -41,7 +41,9 @@ export function settingsPage(shell, element, name, signal) {
   const nav = h("nav.settings-nav", { "aria-label": t("Settings") }, back, all.filter((each) => each.title).map(link));
   const tools = h(".row");
   const content = loaded((reload) => section.draw({ shell, folder: folderOf(shell), tools, signal, reload }));
-  const column = h(".settings-column", h("header.settings-head", h("h1.grow", current.title), tools), content);
+  const tabs = all.filter(({ tab }) => tab).map((each) => ({ value: each.name, label: each.tab }));
+  const strip = section.tab && h(".settings-tabs", segmented(tabs, section.name, (next) => shell.openPage("settings", next)));
+  const column = h(".settings-column", h("header.settings-head", h("h1.grow", current.title), tools), strip, content);
   fill(element, nav, h("main.settings-main", column));
   nav.querySelector("[aria-current]").focus({ focusVisible: false });
 }

@@ -1,6 +1,6 @@
 // What the sections of the settings are built from.
 
-import { button, empty, fill, h, icon, iconButton, menu, spinner } from "../../desktop/kit.js";
+import { button, confirm, empty, fill, h, icon, iconButton, menu, spinner } from "../../desktop/kit.js";
 import { t } from "../texts.js";
 
 /** An element that holds what `make(reload)` gives, or why it failed. */
@@ -38,10 +38,11 @@ export function line(title, about, controls, ...below) {
   return h(".setting", h(".setting-line", words, h(".row.setting-controls", controls)), below);
 }
 
-/** `options` are `{value, label, description}`. */
+/** `options` are `{value, label, description}`. One with a `caution` is confirmed first. */
 export function select(name, options, current, change) {
-  const items = options.map((option) => ({ ...option, checked: option.value === current, run: () => change(option.value) }));
-  const label = options.find(({ value }) => value === current)?.label ?? current ?? t("Not set");
+  const take = async ({ value, label, caution }) => (!caution || (await confirm({ title: name, text: caution, label, danger: true }))) && change(value);
+  const items = options.map((option) => ({ ...option, checked: option.value === (current || null), run: () => take(option) }));
+  const label = items.find(({ checked }) => checked)?.label ?? (current || t("Not set"));
   const attributes = { kind: "setting-select", "aria-label": name, "aria-haspopup": "menu" };
   const element = button([h("span.clip", label), icon("chevronDown")], () => menu(element, items, { align: "end" }), attributes);
   return element;
@@ -64,6 +65,8 @@ export function searchable(memory, placeholder, draw, ...beside) {
   return [h(".row", h(".settings-search.grow", icon("search"), input), beside), results];
 }
 
+/** A description, with what it has in backticks as code. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 export const toolCount = (n) => (n > 1 ? t("{n} tools", { n }) : t("1 tool"));
 export const noMatch = () => empty("search", t("Nothing matches"));
 export const warning = (text) => h("p.settings-warning", icon("warning"), h("span.plain", text));

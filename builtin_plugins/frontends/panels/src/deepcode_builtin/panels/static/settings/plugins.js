@@ -1,22 +1,13 @@
 // The installed plugins: their cards, their switches and their settings.
 
-import { api, attempt, badge, button, confirm, dialog, empty, field, fill, h, icon, segmented, toast, toggle } from "../../desktop/kit.js";
+import { api, attempt, badge, button, confirm, dialog, empty, field, fill, h, icon, toast, toggle } from "../../desktop/kit.js";
 import { t } from "../texts.js";
 import { plugin, pluginJob } from "./dialogue.js";
-import { group, line, more, noMatch, searchable, short, toolCount, warning } from "./parts.js";
+import { group, line, more, noMatch, prose, searchable, short, toolCount, warning } from "./parts.js";
 
 const search = {};
 // Without these there would be no page to turn them on again.
 const ESSENTIAL = ["config", "desktop", "panels", "plugins", "web"];
-
-export function pluginTabs({ shell }, current) {
-  const tabs = [
-    { value: "plugins", label: t("Installed") },
-    { value: "marketplace", label: t("Marketplace") },
-    { value: "develop", label: t("Develop") },
-  ];
-  return h("div", segmented(tabs, current, (name) => shell.openPage("settings", name)));
-}
 
 export async function installed(page) {
   const { plugins, warnings } = await api.get("plugins", { folder: page.folder });
@@ -32,7 +23,7 @@ export async function installed(page) {
     return [own.length ? group(null, own.map((each) => card(page, each))) : none, builtIn.length > 0 && folded];
   }
   fill(page.tools, button(t("Install from…"), () => installFrom(page), { kind: "primary", icon: "plus" }));
-  return [pluginTabs(page, "plugins"), warnings.map(warning), searchable(search, t("Search the plugins"), draw)];
+  return [warnings.map(warning), searchable(search, t("Search the plugins"), draw)];
 }
 
 export function card(page, item, ...extra) {
@@ -51,7 +42,7 @@ export function card(page, item, ...extra) {
     }
   };
   const items = [
-    { label: t("Configure"), icon: "sliders", run: () => configure(page, id) },
+    { label: t("Configure"), icon: "sliders", run: () => configure(page, name, id) },
     ours && { label: t("Details"), icon: "info", run: () => pluginJob(page, name, ["show", "--", name], { report: true }) },
     ours && { label: t("Update"), icon: "refresh", run: () => pluginJob(page, t("Update {name}", { name }), ["update", "--scope", scope, "--", name]) },
     ours && "-",
@@ -66,7 +57,7 @@ export function card(page, item, ...extra) {
     item.trusted && badge(t("No sandbox"), "orange"),
   ];
   const facts = [...offersOf(item.offers), ours && short(page.shell, item.editable || item.source)].filter(Boolean).join(" · ");
-  const about = [h(".settings-clamp", description), facts && h("small.clip", { title: facts }, facts), problem && h("p.problem", problem)];
+  const about = [h(".settings-clamp", prose(description)), facts && h("small.clip", { title: facts }, facts), problem && h("p.problem", problem)];
   const power = toggle(name, status !== "disabled", flip);
   power.disabled = builtin && ESSENTIAL.includes(name);
   return line(title, about, [extra, power, more(name, items)]);
@@ -98,8 +89,8 @@ async function installFrom(page) {
   if (source) await pluginJob(page, t("Install {name}", { name: source }), ["install", "--", source]);
 }
 
-async function configure(page, name) {
-  const { settings, rights } = JSON.parse(await plugin(page, "configure", "--json", "--", name));
+async function configure(page, name, id) {
+  const { settings, rights } = JSON.parse(await plugin(page, "configure", "--json", "--", id));
   if (!settings.length && !rights.length) return toast(t("{name} has nothing to configure.", { name }));
   const inputs = settings.map(({ value }) => {
     const secret = value === "***";
@@ -110,6 +101,6 @@ async function configure(page, name) {
   const changes = () => settings.flatMap(({ key }, at) => (inputs[at].value === inputs[at].dataset.was ? [] : `${key}=${inputs[at].value}`));
   const allowed = rights.length > 0 && h(".field", h("span.field-label", t("What it may do")), rights.map(({ description }) => h("p.row.soft", icon("shield"), description)));
   const body = [settings.map(({ key, description }, at) => field(key, inputs[at], description)), allowed];
-  const actions = settings.length ? [{ label: t("Cancel") }, { label: t("Save"), run: () => plugin(page, "configure", "--", name, ...changes()) }] : [];
+  const actions = settings.length ? [{ label: t("Cancel") }, { label: t("Save"), run: () => plugin(page, "configure", "--", id, ...changes()) }] : [];
   if (await dialog({ title: t("Configure {name}", { name }), body, actions }).closed) toast(t("Saved {name}", { name }), "success");
 }

@@ -4,7 +4,7 @@ import { attempt, h, language, segmented } from "../../desktop/kit.js";
 import { t } from "../texts.js";
 import { Form } from "./form.js";
 import { keyLine } from "./key.js";
-import { group, line, noMatch, searchable } from "./parts.js";
+import { group, line, noMatch, prose, searchable } from "./parts.js";
 
 const named = (labels) => ({ options: Object.entries(labels).map(([value, label]) => ({ value, label })) });
 const search = {};
@@ -50,7 +50,7 @@ export async function model(page) {
     group(
       t("New sessions"),
       form.row("model", t("Model"), null, { options: [{ value: null, label: t("Default") }, ...models] }),
-      form.row("effortLevel", t("Effort"), t("How long the model thinks before it answers."), { options: [{ value: null, label: t("Default") }, ...efforts.options] }),
+      form.row("effortLevel", t("Effort"), t("How long the model thinks before it answers."), efforts),
       form.row("outputStyle", t("Output style"), t("default, explanatory, learning, proactive, or one of your own.")),
     ),
     group(
@@ -68,15 +68,16 @@ export async function permissions(page) {
   const form = await Form.open(page);
   const labels = {
     default: t("Ask"),
-    acceptEdits: t("Accept edits"),
+    acceptEdits: t("Auto-edit"),
     plan: t("Plan"),
     auto: t("Auto"),
     dontAsk: t("Don't ask"),
-    bypassPermissions: t("Bypass permissions"),
+    bypassPermissions: t("Bypass"),
   };
   const described = new Map(page.shell.session?.modes?.map(({ name, description }) => [name, description]));
   const modes = form.states.find(({ key }) => key === "permissions.defaultMode")?.choices ?? [];
-  const options = modes.map((value) => ({ value, label: labels[value] ?? value, description: described.get(value) }));
+  const cautions = { bypassPermissions: t("In every new session, the agent will change files and run commands without asking you.") };
+  const options = modes.map((value) => ({ value, label: labels[value] ?? value, description: described.get(value), caution: cautions[value] }));
   return [
     group(null, form.row("permissions.defaultMode", t("Default mode"), t("The mode that a new session starts in."), { options })),
     group(
@@ -100,7 +101,7 @@ export async function everything(page) {
   const form = await Form.open(page);
   const draw = (matches) => {
     const found = form.states.filter(({ key, description }) => matches(key, description));
-    return found.length ? group(null, found.map(({ key, description }) => form.row(key, h("code", key), description))) : noMatch();
+    return found.length ? group(null, found.map(({ key, description }) => form.row(key, h("code", key), prose(description)))) : noMatch();
   };
   return [searchable(search, t("Search the settings"), draw), form.footer()];
 }

@@ -25,7 +25,7 @@ export async function skills({ shell, folder, tools, reload }) {
   }
 
   function draw(matches) {
-    const found = all.filter(({ name, description }) => matches(name, description));
+    const found = all.filter(({ name, description }) => matches(name, description)).sort((a, b) => a.name.localeCompare(b.name));
     const places = { project: t("This project"), user: t("Yours"), plugin: t("From plugins"), "built-in": t("Built in") };
     const groups = Object.entries(places).map(([scope, title]) => [title, found.filter((skill) => skill.scope === scope)]);
     return found.length ? groups.map(([title, members]) => members.length > 0 && group(title, members.map(row))) : noMatch();

@@ -1,6 +1,6 @@
 // xterm.js, in the app's colours, filling its element, and working under a strict CSP.
 
-import { api, copy, h, stylesheet } from "../../desktop/kit.js";
+import { api, copy, stylesheet } from "../../desktop/kit.js";
 import { library } from "../library.js";
 
 const SCROLLBACK = 10_000;
@@ -10,9 +10,7 @@ let styled;
 export async function screen(shell, host) {
   const { Terminal, FitAddon, WebLinksAddon } = await library("xterm");
   await (styled ??= stylesheet(api.url("libraries/xterm/xterm.css")));
-  const sheets = [];
   const terminal = new Terminal({
-    documentOverride: withoutInlineStyles(sheets),
     fontFamily: token("mono"),
     fontSize: 12,
     lineHeight: 1.25,
@@ -30,7 +28,7 @@ export async function screen(shell, host) {
   };
   for (const addon of [fit, new WebLinksAddon((_, url) => open(url, "_blank", "noopener")), { activate() {}, dispose }]) terminal.loadAddon(addon);
   terminal.attachCustomKeyEventHandler((event) => forShell(terminal, event));
-  terminal.open(host);
+  const sheets = withoutInlineStyles(() => terminal.open(host));
   fit.fit();
   resized.observe(host);
   return terminal;
@@ -48,21 +46,30 @@ function forShell(terminal, event) {
   return false;
 }
 
-/** xterm.js writes <style> elements and style attributes. The CSP allows the same through the CSSOM. */
-function withoutInlineStyles(sheets) {
-  function sheetElement() {
+/**
+ * xterm.js makes <style> elements as it opens, and later gives spans style attributes. The CSP
+ * refuses both, but allows the same through the CSSOM. Gives the sheets that were made.
+ */
+function withoutInlineStyles(open) {
+  const sheets = [];
+  const create = document.createElement.bind(document);
+  HTMLSpanElement.prototype.setAttribute = function (name, value) {
+    if (name === "style") this.style.cssText = value;
+    else Element.prototype.setAttribute.call(this, name, value);
+  };
+  document.createElement = (tag) => {
+    if (tag !== "style") return create(tag);
     const sheet = new CSSStyleSheet();
     sheets.push(sheet);
     document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
-    return Object.defineProperty(h("template"), "textContent", { set: (rules) => sheet.replaceSync(rules) });
+    return Object.defineProperty(create("template"), "textContent", { set: (rules) => sheet.replaceSync(rules) });
+  };
+  try {
+    open();
+  } finally {
+    delete document.createElement;
   }
-  function setAttribute(name, value) {
-    if (name === "style") this.style.cssText = value;
-    else Element.prototype.setAttribute.call(this, name, value);
-  }
-  const createElement = (tag) => (tag === "style" ? sheetElement() : Object.assign(document.createElement(tag), { setAttribute }));
-  const get = (_, name) => (name === "createElement" ? createElement : (document[name]?.bind?.(document) ?? document[name]));
-  return new Proxy(document, { get });
+  return sheets;
 }
 
 const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

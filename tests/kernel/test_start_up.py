@@ -3,7 +3,7 @@
 import json
 
 HEAVY = {"openai", "mcp", "sigstore", "rich", "prompt_toolkit", "pygments", "yaml", "PIL"}
-ON_FIRST_USE = {"jsonschema", "cattrs", "tree_sitter", "keyring", "tomlkit", "polib", "sqlite3"}
+ON_FIRST_USE = {"jsonschema", "cattrs", "tree_sitter", "keyring", "tomlkit", "sqlite3"}
 FOR_PROXIES = {"httpcore", "anyio"}
 SPY = """
     import json, sys

@@ -8,6 +8,7 @@ read as they are, with no step to compile them. Text for the model is not transl
 """
 
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,9 @@ from deepcode_kernel.settings import Settings
 __all__ = ["follow", "language", "translator"]
 
 _CHINESE = ("zh", "chinese", "simplified chinese", "中文", "简体", "汉语")
+_STRINGS = r'((?:[ \t]*".*"\s*\n)+)'
+_ENTRY = rf"(?m)^(#,.*\bfuzzy\b.*\n(?:(?:#[^~]|msgctxt).*\n)*)?msgid{_STRINGS}msgstr{_STRINGS}"
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
 _chosen = ""
 
 
@@ -59,7 +63,12 @@ def _catalogue(module_file: str, code: str) -> dict[str, str]:
 
 @cache
 def _read(path: Path) -> dict[str, str]:
-    import polib
+    """The translated entries. polib takes four times as long, which each start would pay."""
+    entries = re.findall(_ENTRY, path.read_text("utf-8-sig") + "\n")
+    pairs = ((_joined(key), _joined(text)) for fuzzy, key, text in entries if not fuzzy)
+    return {key: text for key, text in pairs if key and text}
 
-    entries = polib.pofile(str(path), encoding="utf-8").translated_entries()
-    return {entry.msgid: entry.msgstr for entry in entries}
+
+def _joined(strings: str) -> str:
+    text = "".join(line.strip()[1:-1] for line in strings.split("\n"))
+    return re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[0]), text) if "\\" in text else text

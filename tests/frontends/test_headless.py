@@ -129,3 +129,8 @@ def test_a_reader_that_leaves_stops_the_run_quietly(deepcode):
 
 def test_verbose_names_each_request(deepcode):
     assert "* deepseek-flash step: 0 cached + " in deepcode.cli("-p", "Go.", "--verbose").stderr
+
+
+def test_a_denial_is_told_once_with_its_remedy(deepcode):
+    run = deepcode.cli("-p", "Go.", replies=[call("Write", file_path="a", content="")])
+    assert run.code == 3 and run.stderr.count("\n") == 1 and "acceptEdits" in run.stderr

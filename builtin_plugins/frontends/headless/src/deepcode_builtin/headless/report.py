@@ -100,6 +100,7 @@ class Report:
             offered += self._stream.offers()
         if offered:
             ctx.offer("headless", offered)
+        self._warnings: list[str] = []
         process.session = session
         ctx.listen(self._hear)
 
@@ -126,6 +127,7 @@ class Report:
         match event:
             case p.Notice():
                 output.warn(event.text)
+                self._warnings += [event.text] * (event.level == "warning")
             case p.Retrying() if not self._stream:
                 note = _("{reason} Try {attempt} of {attempts} in {delay:.0f} s.")
                 numbers = {"attempt": event.attempt, "attempts": event.attempts}
@@ -155,8 +157,10 @@ class Report:
         if hosted and not self._process.signal:  # the host has read all this in the result
             self.code = 0 if ended.outcome in ("denied", "cancelled") else EXIT_CODES[ended.outcome]
             return
-        for line in dict.fromkeys(f"{call.name}: {text}" for call, text in tally.denials):
-            output.warn(line)
+        for name, text in dict.fromkeys((call.name, text) for call, text in tally.denials):
+            reason = text.partition(". ")[2].partition(". ")[0]
+            if not (reason and any(name in said and reason in said for said in self._warnings)):
+                output.warn(f"{name}: {text}")
         if ended.outcome == "cancelled" and ctx.get(Store).saved:
             command = f"deepcode --resume {ctx.session_id}"
             output.warn(_("Interrupted. To go on: {command}").format(command=command))

@@ -37,7 +37,7 @@ def test_from_the_first_run_through_an_edit_its_diff_a_rewind_and_a_reload(
     desk.button("Get started").click()
     page.get_by_label("API key", exact=True).fill("sk-" + "0" * 32)
     desk.button("Continue").click()
-    expect(page.get_by_role("alert")).to_contain_text("key")
+    expect(page.get_by_role("alert")).to_contain_text("refused this key")
     page.get_by_label("API key", exact=True).fill(KEY)
     desk.button("Continue").click()
     expect(page.get_by_text("Balance ¥")).to_be_visible()
@@ -55,6 +55,7 @@ def test_from_the_first_run_through_an_edit_its_diff_a_rewind_and_a_reload(
     assert calc.read_text() == BEFORE
     desk.button("Approve").click()
     expect(page.locator(".reply strong")).to_have_text("adds")
+    expect(page.locator(".call mark")).to_have_text(["-", "+"])
     expect(page.locator(".call .diff-stats")).to_have_text("+1−1")
     assert calc.read_text() == AFTER
     assert deepcode.api.log[-1].body["model"] == "deepseek-v4-pro"
@@ -85,13 +86,14 @@ def test_what_the_model_and_the_tools_say_stays_text(desk, deepcode):
     answer = f"{markup}\n\n![chart]({away}/b.png) [run](javascript:document.title=1)\n\n"
     answer += f"| {markup} |\n|-|\n\n```html\n{markup}\n```"
     page = desk.open("--permission-mode", "acceptEdits")
-    write = call("Write", file_path=f"new{name}", content=markup)
+    write = call("Write", file_path=f"new{name}", content=f"{markup}\u202e")
     desk.say(markup, call("Read", file_path=name), write, Say(answer, reasoning=markup))
     expect(page.locator(".reply .code-block code")).to_have_text(markup)
     page.locator(".call summary .step-name").first.click()
     page.keyboard.press("ControlOrMeta+\\")
     for place in ".bubble", ".reply th", ".reply .markdown p", ".output", ".diff", ".chat h1":
         expect(page.locator(place).first).to_contain_text("<img src=")
+    expect(page.locator(".diff")).to_contain_text("⟨U+202E⟩")
     expect(page.locator(".recent-file").last).to_contain_text(name)
     expect(page.get_by_role("link", name="chart")).to_have_attribute("href", f"{away}/b.png")
     assert page.locator("body :is(img, script, a[href^=javascript])").count() == 0
@@ -170,10 +172,13 @@ def test_questions_plans_and_refusals_are_answered_in_the_conversation(desk, dee
     page.get_by_role("button", name="Edit the plan").click()
     page.get_by_role("textbox", name="Edit the plan").fill("Only a file")
     desk.button("Use this").click()
+    expect(page.locator(".question .markdown")).to_have_text("Only a file")
+    page.get_by_role("button", name="Go on in default mode").click()
     page.get_by_placeholder("Or say what to do instead").fill("Write second")
     assert "Only a file" in deepcode.api.log[-1].news
     page.keyboard.press("Enter")
     expect(page.locator(".question .diff")).to_contain_text("second")
+    expect(desk.button("Always allow")).to_be_in_viewport()
     assert "Write second" in deepcode.api.log[-1].news
     desk.button("Always allow").click()
     expect(page.locator(".reply .markdown")).to_have_text("Finished.")
@@ -221,6 +226,7 @@ def test_the_composer(desk, deepcode):
     expect(page.locator(".reply .markdown")).to_have_text("All done.")
     expect(page.locator(".own img")).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".meter")).to_contain_text(re.compile(r"tokens.*/ turn.*compaction @"))
+    expect(page.locator(".bubble")).to_have_text("Read @src/cache.py [Image #1] @my_notes.txt")
     sent = deepcode.api.log[-1]
     assert all(part in sent.news for part in ("LIMIT = 731", "[image]", "the number is 947"))
     assert sent.body["reasoning_effort"] == "max"

@@ -38,7 +38,7 @@ export function onboard() {
       const point = (name, title, text) => h(".point", icon(name), h("div", h("strong", title), h("p.soft", text)));
       const body = [
         point("code", t("It works in your project"), t("It reads the code, makes the edits and runs the tests.")),
-        point("shield", t("You stay in charge"), t("It asks before it changes anything, and every edit can be rewound.")),
+        point("shield", t("You stay in charge"), t("It asks first, and every edit can be rewound.")),
         point("bolt", t("Made for DeepSeek"), t("It keeps the cache warm, and shows what each turn costs.")),
       ];
       step(1, { title: t("Welcome to DeepCode"), text: t("A coding agent for DeepSeek."), body, label: t("Get started"), next: askKey });
@@ -56,7 +56,7 @@ export function onboard() {
           balance = balanceText((await api.post("key/check", { key })).balance) || t("The key works.");
         } catch (error) {
           anyway.hidden = error.code === "bad_key";
-          throw error;
+          throw anyway.hidden ? new Error(t("DeepSeek refused this key. Check that you copied all of it.")) : error;
         }
         askModel();
       }

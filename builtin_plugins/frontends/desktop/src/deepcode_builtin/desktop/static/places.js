@@ -11,6 +11,9 @@ export function homePath(path) {
   return path === home || under(path, home) ? `~${path.slice(home.length)}` : path;
 }
 
+/** Where `uploads.py` keeps an attached file means nothing to the user. */
+export const withoutUploadFolders = (text) => text.replace(/(^|@"?)\/[^@"\n]{1,1000}?\/attached\/[0-9a-f]{6}\//g, "$1");
+
 export function shortPath(path) {
   const folder = shell.session?.cwd;
   return under(path, folder) ? path.slice(folder.length + 1) : homePath(path);

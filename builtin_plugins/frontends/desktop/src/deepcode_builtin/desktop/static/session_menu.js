@@ -1,10 +1,11 @@
 // What can be done with a session: rename, copy, export, hand to a terminal, delete.
 
 import { api, ask, confirm, copy, dialog, h } from "./kit.js";
+import { withoutUploadFolders } from "./places.js";
 import { fork } from "./sessions.js";
 import { t } from "./texts.js";
 
-export const titleOf = (session) => session.title || session.prompt || t("New session");
+export const titleOf = (session) => withoutUploadFolders(session.title || session.prompt || t("New session"));
 
 export function sessionMenu(session) {
   const path = `sessions/${session.id}`;

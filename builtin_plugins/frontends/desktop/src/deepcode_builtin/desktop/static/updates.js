@@ -19,14 +19,16 @@ export function watchUpdates() {
   }
 
   async function relaunch(version = status.version) {
+    clearTimeout(timer);
     relaunching = version;
     draw();
+    // The new version takes this address over, and its page may differ from this one.
+    const forget = shell.on("connection", (state) => state === "open" && location.reload());
+    timer = setTimeout(poll, FAST);
     try {
       await api.post("updates/relaunch", { version, session: shell.session?.id });
-      // The new version takes this address over, and its page may differ from this one.
-      let gone = false;
-      shell.on("connection", (state) => (state === "open" ? gone && location.reload() : (gone = true)));
     } catch (error) {
+      forget();
       relaunching = null;
       toast(error.message, "error");
       poll();
@@ -69,6 +71,7 @@ export function watchUpdates() {
   }
 
   shell.addBanner(banner);
+  shell.addAction({ name: "relaunch", run: relaunch });
   shell.addAction({ name: "checkUpdates", run: poll });
   shell.addAction({ name: "chooseVersion", run: chooseVersion });
   poll();

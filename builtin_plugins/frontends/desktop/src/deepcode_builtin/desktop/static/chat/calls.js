@@ -1,8 +1,9 @@
 // The card of a tool call: one line that says what it did, and under it the part that matters.
 
 import { diffStats, fill, h, icon, markdown, spinner } from "../kit.js";
+import { visible } from "../kit/code.js";
 import { fileLink } from "../kit/markdown.js";
-import { shortPath } from "../places.js";
+import { shortPath, withoutUploadFolders } from "../places.js";
 import { t } from "../texts.js";
 import { display, longText } from "./displays.js";
 import { pictures } from "./messages.js";
@@ -56,9 +57,13 @@ export class CallCard {
     this.#drawHead(spinner());
   }
 
-  /** While its approval shows the same thing, the card steps back. */
+  /** While its question shows the same thing, the card steps back. */
   ask(asking) {
     this.element.hidden = asking;
+  }
+
+  fold() {
+    this.#details.open = false;
   }
 
   output(text) {
@@ -90,10 +95,10 @@ export class CallCard {
 
   #drawHead(sign, note) {
     const options = { view: this.#result?.display?.kind === "diff" ? "diff" : "source", line: Number(this.values.offset) || undefined };
-    const subject = this.path ? fileLink(this.path, options, shortPath(this.path)) : this.subject.slice(0, 400);
+    const subject = this.path ? fileLink(this.path, options, shortPath(withoutUploadFolders(this.path))) : visible(this.subject.slice(0, 400));
     const name = this.name.replace(/^mcp__(.+?)__/, "$1 · ");
     const prose = ["agent", "question"].includes(this.#icon);
-    fill(this.#head, sign, h("span.step-name", name), h("span.clip", { class: !prose && "mono" }, subject), note, icon("chevronRight"));
+    fill(this.#head, sign, h("span.step-name", name), subject && h("span.clip", { class: !prose && "mono" }, subject), note, icon("chevronRight"));
   }
 
   #drawBody() {

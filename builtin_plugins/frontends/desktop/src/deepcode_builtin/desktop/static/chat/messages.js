@@ -1,6 +1,7 @@
 // What the user said, what the model answered, and notices.
 
 import { attempt, copy, dialog, h, icon, iconButton, markdown } from "../kit.js";
+import { withoutUploadFolders } from "../places.js";
 import { fork } from "../sessions.js";
 import { shell } from "../shell.js";
 import { t } from "../texts.js";
@@ -27,7 +28,7 @@ export function notice(text, level = "info") {
 export class OwnMessage {
   constructor(text) {
     this.tools = h(".entry-tools", iconButton("copy", t("Copy"), () => copy(text)));
-    this.element = h(".own", h(".own-line", this.tools, text && h(".bubble", longText(text, OWN_LINES))));
+    this.element = h(".own", h(".own-line", this.tools, text && h(".bubble", longText(withoutUploadFolders(text), OWN_LINES))));
   }
 
   /** The history has it now, so it can be gone back to. */

@@ -1,6 +1,7 @@
 // The card of an open question: an approval, a plan to review, a choice or a text.
 
 import { attempt, button, composing, fill, h, icon, iconButton, menu } from "../kit.js";
+import { visible } from "../kit/code.js";
 import { fileLink } from "../kit/markdown.js";
 import { shell } from "../shell.js";
 import { t } from "../texts.js";
@@ -11,7 +12,7 @@ const REACTION = 400;
 const FILTER_FROM = 9;
 
 export function questionCard({ id, question }) {
-  const { title, text, choices = [], call } = question;
+  const { title = "", text, choices = [], call } = question;
   const shown = question.display && h(".question-display", { tabindex: 0 }, display(question.display, { titled: !call, whole: true }));
   const controls = h("fieldset");
   const opened = performance.now();
@@ -51,11 +52,11 @@ export function questionCard({ id, question }) {
   }
 
   const path = call?.arguments?.file_path;
-  const heading = h("strong.grow", title || text);
+  const heading = h("strong.grow", visible(title || text));
   const open = typeof path === "string" && fileLink(path, {}, t("Open the file"));
   const head = h("header", icon(call ? "shield" : "question"), heading, open, iconButton("close", t("Dismiss"), () => answer(), { keys: "Escape" }));
   const label = { role: "group", "aria-label": title || text };
-  const words = title && text && h("p.plain", { class: call && "soft" }, text);
+  const words = title && text && (call ? h("p.reason", visible(text).replaceAll("\n", " · ")) : h("p.plain", text));
   const element = h(".question.card", { "data-id": id, tabindex: -1, ...label, onkeydown }, head, shown, words, controls);
   draw();
 

@@ -7,12 +7,15 @@ import { CallCard } from "./calls.js";
 import { display } from "./displays.js";
 import { notice, OwnMessage, Reply } from "./messages.js";
 
+const ASKERS = new Set(["AskUserQuestion", "ExitPlanMode"]);
+
 export class Transcript {
   element = h(".entries");
   #calls = new Map();
   #reply = null;
   /** What the user has said, until the history has it. */
   #said = null;
+  #checklist = null;
   #past;
 
   /** A `past` one is an earlier page, whose files are not recent. */
@@ -53,7 +56,7 @@ export class Transcript {
         if (event.call.origin) this.#calls.delete(event.call.id);
         break;
       case "Asked":
-        this.#calls.get(event.question.call?.id)?.ask(true);
+        for (const [id, card] of this.#calls) card.ask(id === event.question.call?.id || (ASKERS.has(card.name)));
         break;
       case "Settled":
         for (const card of this.#calls.values()) card.ask(false);
@@ -87,6 +90,10 @@ export class Transcript {
   #finish(card, result) {
     if (!card || card.finished) return;
     card.finish(result);
+    if (result.display?.kind === "checklist") {
+      this.#checklist?.fold();
+      this.#checklist = card;
+    }
     if (card.path && !result.is_error && !this.#past) emit("file", { path: card.path, changed: result.display?.kind === "diff" });
   }
 

@@ -121,6 +121,9 @@ export function composer() {
     fill(queue, queued.map(row));
     changed();
   });
+  // A narrower box has more lines.
+  let width = 0;
+  new ResizeObserver(() => width !== (width = box.clientWidth) && requestAnimationFrame(changed)).observe(box);
   shell.on("event", (event) => event.type === "Draft" && restore(event.text, event.images));
   shell.addAction({ name: "focusComposer", run: () => input.focus() });
   shell.addAction({ name: "insert", run: (text) => insert(text) });

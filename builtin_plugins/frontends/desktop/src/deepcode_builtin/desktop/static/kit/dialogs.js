@@ -45,10 +45,10 @@ export function dialog({ title, body, actions = [], wide = false }) {
   const onmousedown = (event) => event.target === element && !actions.length && close();
   const head = h("header", h("h2", title), iconButton("close", t("Close"), () => close()));
   const form = h("form", { onsubmit }, head, h(".dialog-body", body, problem), actions.length > 0 && h("footer", buttons));
-  const element = h("dialog.dialog", { class: wide && "wide", "aria-label": title, onclose, onmousedown }, form);
+  const element = h("dialog.dialog", { class: wide && "wide", tabindex: -1, "aria-label": title, onclose, onmousedown }, form);
   document.body.append(element);
   element.showModal();
-  (form.querySelector(".dialog-body :is(input, textarea, select)") ?? buttons.at(-1))?.focus();
+  (form.querySelector(".dialog-body :is(input, textarea, select)") ?? buttons.at(-1) ?? element).focus();
   return { element, close, closed };
 }
 

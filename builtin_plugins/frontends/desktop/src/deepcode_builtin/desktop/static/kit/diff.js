@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)/;
 const KINDS = { "+": "added", "-": "removed" };
-const ROWS_AT_ONCE = 2_000;
+const [ROWS_AT_ONCE, MAX_COMPARED] = [2_000, 4_000];
 
 /** The files of a diff: `{path, rows}`, where a row is `{kind, text, old, now}`. */
 export function parseDiff(diff) {
@@ -47,8 +47,10 @@ export function diffView(diff, { split = false, path = "", limit = ROWS_AT_ONCE 
   const view = h(".diff", { class: split && "split" });
   const rows = files.flatMap((file) => {
     for (const row of file.rows) row.path = file.path || path;
+    const paired = pairs(file.rows);
+    paired.forEach(markChange);
     const title = files.length > 1 && file.path ? [[{ kind: "file", text: file.path }]] : [];
-    return title.concat(split ? pairs(file.rows) : file.rows.map((row) => [row]));
+    return title.concat(split ? paired : file.rows.map((row) => [row]));
   });
   const widest = rows.reduce((most, [row]) => Math.max(most, row?.old || 0, row?.now || 0), 10);
   view.style.setProperty("--digits", String(widest).length);
@@ -78,10 +80,36 @@ function pairs(rows) {
   return paired;
 }
 
+/** Gives a line and the one that replaces it `changed`, the range between what they have in common. */
+function markChange([old, now]) {
+  if (!old || !now || old === now || old.text.length + now.text.length > MAX_COMPARED) return;
+  const [before, after] = [old, now].map(({ text }) => text.match(/\w+|./gsu) ?? []);
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const [start, end] = [before.slice(0, head).join(""), before.slice(before.length - tail).join("")];
+  if ((start + end).trim().length * 3 < Math.max(old.text.trim().length, now.text.trim().length)) return;
+  for (const row of [old, now]) row.changed = [start.length, row.text.length - end.length];
+}
+
+function content({ changed }, pieces) {
+  if (!changed || changed[0] === changed[1]) return codeLine(pieces);
+  const part = (from, to = Infinity) => {
+    let at = 0;
+    return codeLine(pieces.map(([colour, text]) => {
+      const begins = at;
+      at += text.length;
+      return [colour, text.slice(Math.max(from - begins, 0), Math.max(to - begins, 0))];
+    }).filter(([, text]) => text));
+  };
+  return [part(0, changed[0]), h("mark", part(...changed)), part(changed[1])];
+}
+
 function draw(row, side, cells) {
   if (!row) return h(".diff-line.absent");
   if (row.kind === "gap" || row.kind === "file") return h(".diff-note", { class: row.kind }, row.text);
-  const code = h("code", row.text);
+  const code = h("code", content(row, [["", row.text]]));
   cells.set(row, [...(cells.get(row) ?? []), code]);
   const number = side ? row[side] : row.now || row.old;
   return h(".diff-line", { class: row.kind }, h("span.diff-number", { "data-number": number ?? "" }), code);
@@ -91,7 +119,7 @@ function colour(cells) {
   const byPath = new Map();
   for (const row of cells.keys()) (byPath.get(row.path) ?? byPath.set(row.path, []).get(row.path)).push(row);
   for (const [path, rows] of byPath) {
-    const paint = (lines) => rows.forEach((row, at) => cells.get(row).forEach((code) => fill(code, codeLine(lines[at]))));
+    const paint = (lines) => rows.forEach((row, at) => cells.get(row).forEach((code) => fill(code, content(row, lines[at]))));
     // Without colours the diff is still whole, so a failure needs no word.
     if (path) highlight(rows.map((row) => row.text).join("\n"), `./${path}`).then(paint, () => {});
   }

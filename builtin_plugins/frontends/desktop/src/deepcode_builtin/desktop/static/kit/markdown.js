@@ -65,8 +65,9 @@ export function markdown(text = "") {
 }
 
 export function codeBlock(language, lines) {
+  const source = () => lines.map((line) => line.map(([, text]) => text).join("")).join("\n");
   const code = h("code", lines.map((line, at) => [at > 0 && "\n", codeLine(line)]));
-  const head = h("header", h("span", language), iconButton("copy", t("Copy"), () => copy(code.textContent)));
+  const head = h("header", h("span", language), iconButton("copy", t("Copy"), () => copy(source())));
   return h(".code-block", head, h("pre", { tabindex: 0 }, code));
 }
 

@@ -3,8 +3,11 @@
 import io
 import json
 import re
+import subprocess
+import sys
 import threading
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -20,6 +23,30 @@ FIX = (
     call("Read", file_path="calc.py"),
     call("Edit", file_path="calc.py", old_string="a - b", new_string="a + b"),
 )
+
+
+HOLDER = """
+import asyncio, sys
+from deepcode_sdk import App, Message
+async def main():
+    app = App()
+    async with app.session(app.parse([])) as session:
+        for number in range(70):
+            session.ctx.log.append(Message("user", f"Question {number}"))
+            session.ctx.log.append(Message("assistant", f"Answer {number}"))
+        session.ctx.log.sync()
+        print(session.ctx.session_id, flush=True)
+        sys.stdin.read()
+asyncio.run(main())
+"""
+
+
+@pytest.fixture
+def held_session(deepcode):
+    """The id of a long session that another process has open."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", HOLDER], cwd=deepcode.project, **pipes) as holder:
+        yield holder.stdout.readline().strip()
 
 
 def held(text):
@@ -285,6 +312,25 @@ def test_sessions_run_side_by_side_and_are_found_renamed_exported_and_deleted(de
     page.get_by_role("menuitem", name="Continue in a terminal").click()
     session = page.get_by_role("dialog").locator("pre").inner_text().split()[-1]
     assert "The slow answer." in deepcode.cli("-p", "More", "--resume", session).exchanges[0].prompt
+
+
+def test_a_long_session_that_a_terminal_holds_is_read_and_then_copied(held_session, desk):
+    page = desk.open(ready=False)
+    page.get_by_role("link", name="Question 0").click()
+    expect(page.locator(".reply").last).to_have_text("Answer 69")
+    expect(page.locator(".reply").last).to_be_in_viewport()
+    expect(page.locator(".bubble")).to_have_count(50)
+    expect(desk.box).to_be_hidden()
+    page.locator(".scroller").evaluate("(scroller) => scroller.scrollTo(0, 0)")
+    expect(page.locator(".bubble")).to_have_text([f"Question {n}" for n in range(70)])
+    expect(page.get_by_text("Question 20")).to_be_in_viewport()
+    desk.button("Continue in a copy").click()
+    expect(desk.box).to_be_visible()
+    assert held_session not in page.url
+
+    desk.say("/clear")
+    expect(page.get_by_text("What shall we build?")).to_be_visible()
+    expect(page.locator(".bubble")).to_have_count(0)
 
 
 def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, deepcode):

@@ -9,7 +9,10 @@ async function extend(address) {
   try {
     await (await import(new URL(address, document.baseURI))).default(shell);
   } catch (error) {
-    toast(t("The extension {name} failed: {problem}", { name: address, problem: error.message ?? error.type }), "warning");
+    toast(
+      t("The extension {name} failed: {problem}", { name: address, problem: error.message ?? error.type }),
+      "warning",
+    );
   }
 }
 
@@ -18,5 +21,13 @@ try {
   if (shell.app.key.needed && !shell.recall("skippedKey")) await (await import("./onboarding.js")).onboard();
   await startFrame(() => Promise.all(modules.map(extend)));
 } catch (error) {
-  fill(document.body, empty("warning", t("DeepCode could not start"), error.message, button(t("Try again"), () => location.reload())));
+  fill(
+    document.body,
+    empty(
+      "warning",
+      t("DeepCode could not start"),
+      error.message,
+      button(t("Try again"), () => location.reload()),
+    ),
+  );
 }

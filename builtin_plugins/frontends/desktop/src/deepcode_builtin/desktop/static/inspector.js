@@ -15,7 +15,12 @@ export function inspector() {
   const parts = { session: h("div"), context: h("div"), plan: h("div"), files: h("div") };
   const titles = { session: t("Session"), context: t("Context window"), plan: t("Plan"), files: t("Recent files") };
   const entry = (name, symbol) => iconButton(symbol, titles[name], () => toggle(true, name));
-  const entries = { plan: entry("plan", "plan"), context: entry("context", "circle"), files: entry("files", "folder"), session: entry("session", "info") };
+  const entries = {
+    plan: entry("plan", "plan"),
+    context: entry("context", "circle"),
+    files: entry("files", "folder"),
+    session: entry("session", "info"),
+  };
   const count = entries.plan.appendChild(h("span.count"));
   const dial = h("span.dial");
   fill(entries.context, dial);
@@ -31,8 +36,15 @@ export function inspector() {
   const opener = iconButton("chevronLeft", t("Open the inspector"), () => toggle(), { keys: "Mod+\\" });
   const closer = iconButton("chevronRight", t("Close the inspector"), () => toggle(), { keys: "Mod+\\" });
   const rail = h(".rail", h("header.bar", opener), Object.values(entries), feet[0]);
-  const sections = Object.entries(parts).map(([name, part]) => h("section", { "aria-label": titles[name] }, h("h3", titles[name]), part));
-  const full = h(".inspector-full", h("header.bar", h("strong.grow", t("Inspector")), closer), h(".inspector-body", sections), feet[1]);
+  const sections = Object.entries(parts).map(([name, part]) =>
+    h("section", { "aria-label": titles[name] }, h("h3", titles[name]), part),
+  );
+  const full = h(
+    ".inspector-full",
+    h("header.bar", h("strong.grow", t("Inspector")), closer),
+    h(".inspector-body", sections),
+    feet[1],
+  );
   const element = h("aside.inspector", { "aria-label": t("Inspector") }, rail, full);
 
   function toggle(open = full.hidden, name = "") {
@@ -50,28 +62,57 @@ export function inspector() {
     const { share, level } = fillOf(context);
     count.textContent = left || "";
     dial.className = `dial ${level || "green"}`;
-    dial.style.setProperty("--share", `${Math.max(share * 100, context ? 6 : 0)}%`);
     const id = h("button.mono.clip", { title: t("Copy"), onclick: () => copy(state.id) }, state.id.slice(0, 8));
-    fill(parts.session, facts([
-      [t("Folder"), homePath(state.cwd)],
-      [t("Branch"), state.branch],
-      [t("Model"), state.model?.replace(/^deepseek:/, "")],
-      [t("Cost"), cost?.text],
-      [t("Today"), cost?.today],
-      [t("Cache hits"), cost?.requests > 0 && `${Math.round(cost.hit_rate * 100)}%`],
-      ["ID", id],
-    ]));
-    const used = context && h(".row", h("span.grow", `${tokens(context.used)} / ${tokens(context.window)}`), h("span.faint", `${(share * 100).toFixed(1)}%`));
-    fill(parts.context, context ? [used, gauge(context), facts(breakdown())] : h("p.faint", t("Known once the session is open.")));
-    const job = ({ title, status }) => h(".row.job", status === "running" ? spinner() : icon(status === "completed" ? "check" : "minus"), h("span.clip", { title }, title));
-    fill(parts.plan, todos.length ? checklist(todos) : h("p.faint", t("No plan yet.")), jobs.length > 0 && [h("h3", t("Background jobs")), jobs.slice(-MAX_FILES).map(job)]);
+    fill(
+      parts.session,
+      facts([
+        [t("Folder"), homePath(state.cwd)],
+        [t("Branch"), state.branch],
+        [t("Model"), state.model?.replace(/^deepseek:/, "")],
+        [t("Cost"), cost?.text],
+        [t("Today"), cost?.today],
+        [t("Cache hits"), cost?.requests > 0 && `${Math.round(cost.hit_rate * 100)}%`],
+        ["ID", id],
+      ]),
+    );
+    const used =
+      context &&
+      h(
+        ".row",
+        h("span.grow", `${tokens(context.used)} / ${tokens(context.window)}`),
+        h("span.faint", `${(share * 100).toFixed(1)}%`),
+      );
+    fill(
+      parts.context,
+      context ? [used, gauge(context), facts(breakdown())] : h("p.faint", t("Known once the session is open.")),
+    );
+    const job = ({ title, status }) =>
+      h(
+        ".row.job",
+        status === "running" ? spinner() : icon(status === "completed" ? "check" : "minus"),
+        h("span.clip", { title }, title),
+      );
+    fill(
+      parts.plan,
+      todos.length ? checklist(todos) : h("p.faint", t("No plan yet.")),
+      jobs.length > 0 && [h("h3", t("Background jobs")), jobs.slice(-MAX_FILES).map(job)],
+    );
   }
 
   function drawFiles() {
     const row = ([path, changed]) =>
-      h("button.recent-file", { title: path, onclick: () => shell.run("openFile", path, { view: changed ? "diff" : "source" }) },
-        icon("file"), h("span.clip", baseName(path)), h("span.faint.clip.grow", path.slice(0, -baseName(path).length - 1)), changed && badge(t("edited"), "blue"));
-    fill(parts.files, files.size ? [...files].reverse().map(row) : h("p.faint", t("Files that are read or edited appear here.")));
+      h(
+        "button.recent-file",
+        { title: path, onclick: () => shell.run("openFile", path, { view: changed ? "diff" : "source" }) },
+        icon("file"),
+        h("span.clip", baseName(path)),
+        h("span.faint.clip.grow", path.slice(0, -baseName(path).length - 1)),
+        changed && badge(t("edited"), "blue"),
+      );
+    fill(
+      parts.files,
+      files.size ? [...files].reverse().map(row) : h("p.faint", t("Files that are read or edited appear here.")),
+    );
   }
 
   shell.on("file", ({ path, changed }) => {
@@ -82,11 +123,20 @@ export function inspector() {
     if (files.size > MAX_FILES) files.delete(files.keys().next().value);
     drawFiles();
   });
-  shell.on("session", () => (files.clear(), drawFiles(), drawTools()));
+  shell.on("session", () => {
+    files.clear();
+    drawFiles();
+    drawTools();
+  });
   shell.on("state", draw);
   shell.on("breakdown", draw);
   shell.on("theme", drawTools);
-  shell.addAction({ name: "toggleInspector", label: t("Open or close the inspector"), keys: "Mod+\\", run: () => toggle() });
+  shell.addAction({
+    name: "toggleInspector",
+    label: t("Open or close the inspector"),
+    keys: "Mod+\\",
+    run: () => toggle(),
+  });
   // The file panel takes the inspector's room.
   addEventListener("openfile", () => toggle(false));
   parts.files.addEventListener("click", ({ target }) => target.closest("button") && toggle(false));
@@ -96,6 +146,9 @@ export function inspector() {
 }
 
 function facts(rows) {
-  const line = ([name, value]) => [h("dt", name), h("dd.clip", { title: typeof value === "string" ? value : null }, value)];
+  const line = ([name, value]) => [
+    h("dt", name),
+    h("dd.clip", { title: typeof value === "string" ? value : null }, value),
+  ];
   return h("dl.facts", rows.filter(([, value]) => value).map(line));
 }

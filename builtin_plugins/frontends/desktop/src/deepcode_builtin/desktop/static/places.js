@@ -30,7 +30,8 @@ export async function chooseFolder(title, label) {
       const found = await api.get("folders", { path });
       const inside = list.contains(document.activeElement);
       [input.value, parent] = [found.path, found.parent];
-      const row = (name) => h("button.menu-item", { type: "button", onclick: () => enter(`${found.path}/${name}`) }, icon("folder"), name);
+      const row = (name) =>
+        h("button.menu-item", { type: "button", onclick: () => enter(`${found.path}/${name}`) }, icon("folder"), name);
       fill(list, found.folders.length ? found.folders.map(row) : h("p.faint", t("No folders inside")));
       if (inside) (list.querySelector("button") ?? input).focus();
     } catch (error) {
@@ -40,5 +41,6 @@ export async function chooseFolder(title, label) {
   await enter(shell.session?.folder ?? shell.app.folder);
   const up = iconButton("arrowUp", t("Parent folder"), () => parent && enter(parent));
   const run = async () => (await api.get("folders", { path: input.value })).path;
-  return dialog({ title, body: [h(".row", up, input), list], actions: [{ label: t("Cancel") }, { label, run }] }).closed;
+  return dialog({ title, body: [h(".row", up, input), list], actions: [{ label: t("Cancel") }, { label, run }] })
+    .closed;
 }

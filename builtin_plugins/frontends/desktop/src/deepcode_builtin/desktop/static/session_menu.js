@@ -22,12 +22,19 @@ export function sessionMenu(session) {
   async function release() {
     const { command } = await api.post(`${path}/release`);
     const body = [h("p.soft", t("The session is free now. Run this in a terminal:")), h("pre.output.plain", command)];
-    const { closed } = dialog({ title: t("Continue in a terminal"), body, actions: [{ label: t("Copy"), value: true }] });
+    const { closed } = dialog({
+      title: t("Continue in a terminal"),
+      body,
+      actions: [{ label: t("Copy"), value: true }],
+    });
     if (await closed) setTimeout(copy, 0, command);
   }
   async function remove() {
-    const text = t("“{title}” and its checkpoints will be deleted for good. Your files stay as they are.", { title: titleOf(session) });
-    if (await confirm({ title: t("Delete this session?"), text, label: t("Delete"), danger: true })) await api.delete(path);
+    const text = t("“{title}” and its checkpoints will be deleted for good. Your files stay as they are.", {
+      title: titleOf(session),
+    });
+    if (await confirm({ title: t("Delete this session?"), text, label: t("Delete"), danger: true }))
+      await api.delete(path);
   }
   return [
     { label: t("Rename…"), icon: "edit", run: rename },

@@ -65,7 +65,10 @@ function adopt(snapshot, events = []) {
   [seen, blank] = [snapshot.n, !snapshot.messages.length && !snapshot.asides.length];
   shell.session = state;
   if (!/^#\/(?!session\/)./.test(location.hash)) history.replaceState(null, "", `#/session/${state.id}`);
-  if (other) shell.remember("session", state.id), emit("session", state);
+  if (other) {
+    shell.remember("session", state.id);
+    emit("session", state);
+  }
   emit("state", state);
   emit("snapshot", { ...snapshot, other });
   events.forEach(apply);
@@ -102,7 +105,8 @@ export async function show(id, { quiet = false } = {}) {
 }
 
 export async function newSession(folder = shell.session?.folder, force = false) {
-  if (!force && blank && folder === shell.session.folder && shell.session.status === "idle") return shell.run("focusComposer");
+  if (!force && blank && folder === shell.session.folder && shell.session.status === "idle")
+    return shell.run("focusComposer");
   try {
     const { state } = await api.post("sessions", { folder });
     await show(state.id);

@@ -20,9 +20,18 @@ function sheet() {
     [t("Run in the shell"), "!"],
   ];
   const rest = actions.filter(({ label, keys }) => label && keys).map(({ label, keys }) => [label, keys]);
-  const line = ([label, ...keys]) => h(".row", h("span.grow.soft", label), keys.map((each) => h("kbd.cap", keyLabel(each))));
+  const line = ([label, ...keys]) =>
+    h(
+      ".row",
+      h("span.grow.soft", label),
+      keys.map((each) => h("kbd.cap", keyLabel(each))),
+    );
   const column = (title, rows) => h("section", h("h3", title), rows.map(line));
-  dialog({ title: t("Keyboard shortcuts"), wide: true, body: h(".sheet", column(t("Writing"), composer), column(t("Window"), rest.reverse())) });
+  dialog({
+    title: t("Keyboard shortcuts"),
+    wide: true,
+    body: h(".sheet", column(t("Writing"), composer), column(t("Window"), rest.reverse())),
+  });
 }
 
 export function addShortcuts() {
@@ -30,6 +39,12 @@ export function addShortcuts() {
   const [listed, other] = shell.app.native ? ["Mod+N", "Mod+Shift+O"] : ["Mod+Shift+O", "Mod+N"];
   shell.addAction({ name: "newSession", keys: other, run: () => newSession() });
   shell.addAction({ name: "newSession", label: t("New session"), keys: listed, run: () => newSession() });
-  shell.addAction({ name: "settings", label: t("Settings"), keys: "Mod+,", when: () => pages.has("settings"), run: () => shell.openPage("settings") });
+  shell.addAction({
+    name: "settings",
+    label: t("Settings"),
+    keys: "Mod+,",
+    when: () => pages.has("settings"),
+    run: () => shell.openPage("settings"),
+  });
   shell.addAction({ name: "shortcuts", label: t("Keyboard shortcuts"), keys: "Mod+/", run: sheet });
 }

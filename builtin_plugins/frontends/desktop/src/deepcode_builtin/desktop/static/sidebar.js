@@ -1,6 +1,20 @@
 // The list of sessions, by project, with its search.
 
-import { ago, api, baseName, button, debounce, fill, h, icon, iconButton, keyLabel, mark, menu, spinner } from "./kit.js";
+import {
+  ago,
+  api,
+  baseName,
+  button,
+  debounce,
+  fill,
+  h,
+  icon,
+  iconButton,
+  keyLabel,
+  mark,
+  menu,
+  spinner,
+} from "./kit.js";
 import { chooseFolder, homePath } from "./places.js";
 import { sessionMenu, titleOf } from "./session_menu.js";
 import { newSession } from "./sessions.js";
@@ -24,7 +38,9 @@ export function sidebar() {
 
   async function load() {
     const mine = ++asked;
-    const answer = await api.get("sessions", { q: search.value, limit }).catch((error) => ({ sessions, total, problem: error.message }));
+    const answer = await api
+      .get("sessions", { q: search.value, limit })
+      .catch((error) => ({ sessions, total, problem: error.message }));
     if (mine !== asked) return;
     ({ sessions, total, problem } = answer);
     draw();
@@ -45,17 +61,33 @@ export function sidebar() {
       [...projects].map(([folder, members]) => h("section", heading(folder), members.map(row))),
       !projects.size && search.value && h("p.faint", t("No session matches.")),
       problem && h("p.problem", problem),
-      total > sessions.length && sessions.length >= limit && button(t("Show more"), () => ((limit += PAGE), load()), { kind: "ghost small" }),
+      total > sessions.length &&
+        sessions.length >= limit &&
+        button(
+          t("Show more"),
+          () => {
+            limit += PAGE;
+            load();
+          },
+          { kind: "ghost small" },
+        ),
     );
     if (focused) list.querySelector(`[data-id="${CSS.escape(focused)}"] a`)?.focus();
   }
 
   const heading = (folder) =>
-    h("header", h("h3.clip", { title: homePath(folder) }, baseName(folder)), iconButton("plus", t("New session here"), () => newSession(folder)));
+    h(
+      "header",
+      h("h3.clip", { title: homePath(folder) }, baseName(folder)),
+      iconButton("plus", t("New session here"), () => newSession(folder)),
+    );
 
   function row(session) {
     const more = iconButton("more", t("Session actions"), () => menu(more, sessionMenu(session)));
-    const oncontextmenu = (event) => (event.preventDefault(), more.click());
+    const oncontextmenu = (event) => {
+      event.preventDefault();
+      more.click();
+    };
     const current = session.id === shell.session?.id && "page";
     const link = h(
       "a",
@@ -67,7 +99,8 @@ export function sidebar() {
   }
 
   function sign({ id, status, updated }) {
-    const labelled = (label, ...children) => h("span.row", { role: "img", title: label, "aria-label": label }, children);
+    const labelled = (label, ...children) =>
+      h("span.row", { role: "img", title: label, "aria-label": label }, children);
     if (status === "waiting") return labelled(t("Waits for you"), h("span.dot.yellow"));
     if (status === "busy") return labelled(t("Working"), spinner());
     if (status === "elsewhere") return labelled(t("Open in another DeepCode"), icon("terminal"));
@@ -77,9 +110,25 @@ export function sidebar() {
   const element = h(
     "aside.sidebar",
     { hidden: narrow.matches || !shell.recall("sidebar", true) },
-    h("header.bar", mark(), h("strong.grow", "DeepCode"), iconButton("panelLeft", t("Hide the sidebar"), () => toggle(), { keys: "Mod+B" })),
-    h("button.side-item", { onclick: () => newSession() }, icon("compose"), h("span.grow", t("New session")), h("kbd", keyLabel(shell.app.native ? "Mod+N" : "Mod+Shift+O"))),
-    h("button.side-item", { onclick: () => shell.run("openFolder") }, icon("folder"), h("span.grow", t("Open a project…"))),
+    h(
+      "header.bar",
+      mark(),
+      h("strong.grow", "DeepCode"),
+      iconButton("panelLeft", t("Hide the sidebar"), () => toggle(), { keys: "Mod+B" }),
+    ),
+    h(
+      "button.side-item",
+      { onclick: () => newSession() },
+      icon("compose"),
+      h("span.grow", t("New session")),
+      h("kbd", keyLabel(shell.app.native ? "Mod+N" : "Mod+Shift+O")),
+    ),
+    h(
+      "button.side-item",
+      { onclick: () => shell.run("openFolder") },
+      icon("folder"),
+      h("span.grow", t("Open a project…")),
+    ),
     h("label.side-item.search", icon("search"), search, h("kbd", keyLabel("Mod+K"))),
     list,
   );
@@ -101,13 +150,26 @@ export function sidebar() {
   narrow.addEventListener("change", () => (element.hidden = narrow.matches || !shell.recall("sidebar", true)));
   addEventListener("focus", loadSoon);
   setInterval(() => document.hidden || load(), 60_000);
-  shell.on("session", ({ id }) => (unread.delete(id), draw(), loadSoon()));
+  shell.on("session", ({ id }) => {
+    unread.delete(id);
+    draw();
+    loadSoon();
+  });
   shell.on("stream", ({ type, session }) => {
     if (type === "TurnEnded" && session !== shell.session?.id) unread.add(session);
     if (["Listed", "Resync", "Hello", "TurnEnded"].includes(type)) loadSoon();
   });
   shell.addAction({ name: "openFolder", run: openFolder });
   shell.addAction({ name: "toggleSidebar", label: t("Show or hide the sidebar"), keys: "Mod+B", run: () => toggle() });
-  shell.addAction({ name: "search", label: t("Search sessions"), keys: "Mod+K", run: () => (toggle(true), search.focus(), search.select()) });
+  shell.addAction({
+    name: "search",
+    label: t("Search sessions"),
+    keys: "Mod+K",
+    run: () => {
+      toggle(true);
+      search.focus();
+      search.select();
+    },
+  });
   return element;
 }

@@ -38,9 +38,15 @@ export function watchUpdates() {
   async function chooseVersion() {
     const { versions } = await api.get("updates/versions");
     const row = ({ version, channel, published, mandatory }) =>
-      h("button.menu-item", { type: "button", disabled: version === status.current, onclick: () => chooser.close(version) },
-        h("strong", `v${version}`), channel !== "stable" && badge(channel), mandatory && badge(t("security"), "red"),
-        h("span.grow"), h("span.faint", version === status.current ? t("Running now") : published && ago(published)));
+      h(
+        "button.menu-item",
+        { type: "button", disabled: version === status.current, onclick: () => chooser.close(version) },
+        h("strong", `v${version}`),
+        channel !== "stable" && badge(channel),
+        mandatory && badge(t("security"), "red"),
+        h("span.grow"),
+        h("span.faint", version === status.current ? t("Running now") : published && ago(published)),
+      );
     const chooser = dialog({ title: t("Install another version"), body: h("div", versions.map(row)) });
     const version = await chooser.closed;
     if (version) await relaunch(version);
@@ -48,26 +54,56 @@ export function watchUpdates() {
 
   function draw() {
     const { state, version, mandatory, progress = 0 } = status;
-    const offered = ["available", "ready", "installed", "installing"].includes(state) || (state === "downloading" && mandatory);
+    const offered =
+      ["available", "ready", "installed", "installing"].includes(state) || (state === "downloading" && mandatory);
     banner.hidden = !relaunching && (!offered || (dismissed === version && !mandatory));
     banner.classList.toggle("mandatory", Boolean(mandatory));
     const busy = Boolean(relaunching) || state === "downloading" || state === "installing";
-    const doing = state === "downloading" ? t("Downloading… {percent}%", { percent: Math.round(progress * 100) }) : t("Updating…");
+    const doing =
+      state === "downloading" ? t("Downloading… {percent}%", { percent: Math.round(progress * 100) }) : t("Updating…");
     const title = busy ? doing : t("Relaunch to update");
     const note = `v${relaunching ?? version}${mandatory ? ` · ${t("Required security update")}` : ""}`;
-    if (drawn === (drawn = title + note)) return;
+    if (drawn === title + note) return;
+    drawn = title + note;
     let [hold, held] = [0, false];
-    const others = () => menu(main, [{ label: t("Install other version…"), icon: "history", run: chooseVersion }], { align: "end" });
-    const main = h("button", {
-      disabled: busy,
-      onclick: () => held || attempt(() => relaunch()),
-      onpointerdown: ({ button }) => ((held = false), (hold = button ? 0 : setTimeout(() => ((held = true), others()), HOLD))),
-      onpointerup: () => clearTimeout(hold),
-      onpointerleave: () => clearTimeout(hold),
-      onkeydown: () => (held = false),
-      oncontextmenu: (event) => (event.preventDefault(), others()),
-    }, mark(), h("span.grow", h("strong", title), h("small", note)), busy ? spinner() : icon("arrowRight"));
-    fill(banner, main, !mandatory && !busy && iconButton("close", t("Not now"), () => ((dismissed = version), draw())));
+    const others = () =>
+      menu(main, [{ label: t("Install other version…"), icon: "history", run: chooseVersion }], { align: "end" });
+    const main = h(
+      "button",
+      {
+        disabled: busy,
+        onclick: () => held || attempt(() => relaunch()),
+        onpointerdown: ({ button }) => {
+          held = false;
+          hold = button
+            ? 0
+            : setTimeout(() => {
+                held = true;
+                others();
+              }, HOLD);
+        },
+        onpointerup: () => clearTimeout(hold),
+        onpointerleave: () => clearTimeout(hold),
+        onkeydown: () => (held = false),
+        oncontextmenu: (event) => {
+          event.preventDefault();
+          others();
+        },
+      },
+      mark(),
+      h("span.grow", h("strong", title), h("small", note)),
+      busy ? spinner() : icon("arrowRight"),
+    );
+    fill(
+      banner,
+      main,
+      !mandatory &&
+        !busy &&
+        iconButton("close", t("Not now"), () => {
+          dismissed = version;
+          draw();
+        }),
+    );
   }
 
   shell.addBanner(banner);

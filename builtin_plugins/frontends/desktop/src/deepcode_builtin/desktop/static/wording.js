@@ -34,6 +34,8 @@ export function modeLook(mode) {
 
 export function balanceText(balance) {
   const signs = { CNY: "¥", USD: "$" };
-  const amounts = Object.entries(balance?.amounts ?? {}).map(([code, amount]) => `${signs[code] ?? `${code} `}${amount.toFixed(2)}`);
+  const amounts = Object.entries(balance?.amounts ?? {}).map(
+    ([code, amount]) => `${signs[code] ?? `${code} `}${amount.toFixed(2)}`,
+  );
   return amounts.length ? t("Balance {amount}", { amount: amounts.join(" + ") }) : "";
 }

@@ -8,6 +8,9 @@ export function watchAlerts() {
     if (type !== "Alert" || document.hasFocus()) return;
     if (Notification.permission === "default") Notification.requestPermission();
     if (Notification.permission !== "granted") return;
-    new Notification(title, { body: text, tag: session }).onclick = () => (focus(), shell.openPage("session", session));
+    new Notification(title, { body: text, tag: session }).onclick = () => {
+      focus();
+      shell.openPage("session", session);
+    };
   });
 }

@@ -12,14 +12,30 @@ const [KEPT_OUTPUT, TAIL_LINES, SHOWN_LINES] = [100_000, 6, 60];
 // How the gate begins a refusal. The words after it are for the model.
 const DENIED = "Permission denied. ";
 const ICONS = {
-  Read: "file", Edit: "edit", Write: "edit", NotebookEdit: "edit", Bash: "terminal", Grep: "search", Glob: "search",
-  WebFetch: "globe", WebSearch: "globe", Task: "agent", Agent: "agent", TodoWrite: "plan", ExitPlanMode: "plan",
-  EnterPlanMode: "plan", Skill: "book", AskUserQuestion: "question",
+  Read: "file",
+  Edit: "edit",
+  Write: "edit",
+  NotebookEdit: "edit",
+  Bash: "terminal",
+  Grep: "search",
+  Glob: "search",
+  WebFetch: "globe",
+  WebSearch: "globe",
+  Task: "agent",
+  Agent: "agent",
+  TodoWrite: "plan",
+  ExitPlanMode: "plan",
+  EnterPlanMode: "plan",
+  Skill: "book",
+  AskUserQuestion: "question",
 };
 
 /** A command's output without its colours, and with each progress bar as it ended. */
 function cleaned(output) {
-  const lines = output.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "").trimEnd().split(/\r*\n/);
+  const lines = output
+    .replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "")
+    .trimEnd()
+    .split(/\r*\n/);
   return lines.map((line) => line.slice(line.lastIndexOf("\r") + 1));
 }
 
@@ -80,7 +96,10 @@ export class CallCard {
     this.element.dataset.state = denied ? "denied" : failed ? "failed" : "done";
     this.element.classList.toggle("boxed", Boolean(shown));
     this.#live.textContent = failed && !denied ? cleaned(text.slice(-4_000)).slice(-TAIL_LINES).join("\n") : "";
-    this.#drawHead(icon(failed ? "error" : this.#icon), shown?.kind === "diff" ? diffStats(shown.text ?? "") : note && h("span.call-note.clip", note));
+    this.#drawHead(
+      icon(failed ? "error" : this.#icon),
+      shown?.kind === "diff" ? diffStats(shown.text ?? "") : note && h("span.call-note.clip", note),
+    );
     this.#details.open ||= Boolean(shown) || this.origin === "user";
     if (this.#details.open) this.#drawBody();
     else fill(this.#body);
@@ -94,11 +113,23 @@ export class CallCard {
   }
 
   #drawHead(sign, note) {
-    const options = { view: this.#result?.display?.kind === "diff" ? "diff" : "source", line: Number(this.values.offset) || undefined };
-    const subject = this.path ? fileLink(this.path, options, shortPath(withoutUploadFolders(this.path))) : visible(this.subject.slice(0, 400));
+    const options = {
+      view: this.#result?.display?.kind === "diff" ? "diff" : "source",
+      line: Number(this.values.offset) || undefined,
+    };
+    const subject = this.path
+      ? fileLink(this.path, options, shortPath(withoutUploadFolders(this.path)))
+      : visible(this.subject.slice(0, 400));
     const name = this.name.replace(/^mcp__(.+?)__/, "$1 · ");
     const prose = ["agent", "question"].includes(this.#icon);
-    fill(this.#head, sign, h("span.step-name", name), subject && h("span.clip", { class: !prose && "mono" }, subject), note, icon("chevronRight"));
+    fill(
+      this.#head,
+      sign,
+      h("span.step-name", name),
+      subject && h("span.clip", { class: !prose && "mono" }, subject),
+      note,
+      icon("chevronRight"),
+    );
   }
 
   #drawBody() {
@@ -106,10 +137,20 @@ export class CallCard {
     if (shown) return fill(this.#body, display(shown, { titled: false }));
     const block = (content, tone) => content.trim() && h(".output", { class: tone }, longText(content, SHOWN_LINES));
     if (this.#icon === "agent") {
-      return fill(this.#body, block(String(this.values.prompt ?? ""), "faint"), block(this.#output), text && markdown(text));
+      return fill(
+        this.#body,
+        block(String(this.values.prompt ?? ""), "faint"),
+        block(this.#output),
+        text && markdown(text),
+      );
     }
     const { command } = this.values;
     const asked = typeof command === "string" ? `$ ${command}` : JSON.stringify(this.values, null, 2);
-    fill(this.#body, !(this.path && text) && asked !== "{}" && block(asked, "faint"), block(cleaned(text).join("\n")), pictures(images));
+    fill(
+      this.#body,
+      !(this.path && text) && asked !== "{}" && block(asked, "faint"),
+      block(cleaned(text).join("\n")),
+      pictures(images),
+    );
   }
 }

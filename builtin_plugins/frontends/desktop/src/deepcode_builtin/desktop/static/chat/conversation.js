@@ -16,7 +16,10 @@ const [NEAR_END, NEAR_START, GESTURE] = [40, 300, 300];
 
 export function conversation() {
   const pages = h(".entries", { role: "log", "aria-label": t("Conversation"), "aria-live": "off" });
-  const earlier = button(t("Show earlier messages"), () => attempt(loadEarlier), { kind: "ghost small earlier", hidden: true });
+  const earlier = button(t("Show earlier messages"), () => attempt(loadEarlier), {
+    kind: "ghost small earlier",
+    hidden: true,
+  });
   const asking = h(".asking");
   const announcer = h(".unseen", { "aria-live": "polite" });
   const content = h(".thread", earlier, pages, asking, activity(), welcome());
@@ -88,7 +91,11 @@ export function conversation() {
     const mine = (transcript = new Transcript().fill(snapshot, snapshot.asides));
     ({ before, asides } = snapshot);
     // A question that is still open keeps what the user has typed into it.
-    if (snapshot.other || !snapshot.live.some(({ type, id }) => type === "Asked" && id === asking.firstChild?.dataset.id)) fill(asking);
+    if (
+      snapshot.other ||
+      !snapshot.live.some(({ type, id }) => type === "Asked" && id === asking.firstChild?.dataset.id)
+    )
+      fill(asking);
     if (snapshot.other) scroller.setAttribute("aria-busy", true);
     following ||= snapshot.other;
     snapshot.live.forEach(hear);
@@ -101,10 +108,13 @@ export function conversation() {
   });
   shell.on("entry", hear);
   scroller.addEventListener("scroll", scrolled);
-  for (const name of ["wheel", "touchmove"]) scroller.addEventListener(name, () => (handledAt = Date.now()), { passive: true });
+  for (const name of ["wheel", "touchmove"])
+    scroller.addEventListener(name, () => (handledAt = Date.now()), { passive: true });
   // What the user unfolds stays where they clicked it.
   pages.addEventListener("click", ({ target }) => target.closest("summary, .show-more") && (following = false));
-  const sizes = new ResizeObserver(() => follow(following || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 2));
+  const sizes = new ResizeObserver(() =>
+    follow(following || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 2),
+  );
   sizes.observe(content);
   sizes.observe(scroller);
   return h(".conversation", scroller, down, announcer);

@@ -9,10 +9,16 @@ const BOXES = { completed: "checkCircle", in_progress: "play", blocked: "warning
 
 /** Plain text. Past `lines`, a button shows more. */
 export function longText(text, lines) {
-  const head = text.slice(0, lines * LINE_WIDTH).split("\n", lines).join("\n");
+  const head = text
+    .slice(0, lines * LINE_WIDTH)
+    .split("\n", lines)
+    .join("\n");
   const element = h(".plain", head);
   const offer = (from) => {
-    const onclick = () => (more.replaceWith(text.slice(from, from + STEP)), offer(from + STEP));
+    const onclick = () => {
+      more.replaceWith(text.slice(from, from + STEP));
+      offer(from + STEP);
+    };
     const more = h("button.link.rest", { onclick }, t("Show more"));
     if (text.slice(from).trim()) element.append(more);
   };
@@ -21,26 +27,39 @@ export function longText(text, lines) {
 }
 
 export function checklist(rows) {
-  const item = ([status, ...words]) => h("li", { "data-status": status }, icon(BOXES[status] ?? "circle"), h("span", words.join(" ")));
+  const item = ([status, ...words]) =>
+    h("li", { "data-status": status }, icon(BOXES[status] ?? "circle"), h("span", words.join(" ")));
   return h("ul.checklist", rows.map(item));
 }
 
 function table([head = [], ...rows]) {
-  const line = (tag) => (cells) => h("tr", cells.map((cell) => h(tag, cell)));
+  const line = (tag) => (cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h(tag, cell)),
+    );
   return h(".table", h("table", head.some(Boolean) && h("thead", line("th")(head)), h("tbody", rows.map(line("td")))));
 }
 
 function bars(rows) {
   const line = ([label, share, note]) => {
     const percent = Math.min(Math.max(Number(share) || 0, 0), 1) * 100;
-    return [h("span", label), h("span.gauge.blue", h("span", { style: { width: `${percent}%` } })), h("span.soft", `${Math.round(percent)}%`), h("span.faint", note)];
+    return [
+      h("span", label),
+      h("span.gauge.blue", h("span", { style: { width: `${percent}%` } })),
+      h("span.soft", `${Math.round(percent)}%`),
+      h("span.faint", note),
+    ];
   };
   return h(".bars", rows.map(line));
 }
 
 function code(text, language) {
   const plain = codeBlock(language, [[["", text]]]);
-  highlight(text, language).then((lines) => plain.replaceWith(codeBlock(language, lines)), () => {});
+  highlight(text, language).then(
+    (lines) => plain.replaceWith(codeBlock(language, lines)),
+    () => {},
+  );
   return plain;
 }
 

@@ -7,7 +7,9 @@ import { t } from "../texts.js";
 /** A browser gives the name but not the path, so only a name that the project has once will do. */
 async function pathInProject(file) {
   const { candidates } = await api.get(`sessions/${shell.session.id}/complete`, { text: `@${file.name}` });
-  const paths = candidates.map(({ text }) => text.trim().replace(/^@"?|"$/g, "")).filter((path) => baseName(path) === file.name);
+  const paths = candidates
+    .map(({ text }) => text.trim().replace(/^@"?|"$/g, ""))
+    .filter((path) => baseName(path) === file.name);
   return paths.length === 1 ? paths[0] : null;
 }
 
@@ -16,7 +18,8 @@ export function acceptDrops(area, composer) {
   // Or a miss would make the browser leave the app for the file.
   for (const name of ["dragover", "drop"]) addEventListener(name, (event) => hasFiles(event) && event.preventDefault());
   area.addEventListener("dragover", (event) => {
-    if (hasFiles(event)) area.dataset.drop = composer.contains(event.target) ? t("Drop to attach") : t("Drop to open or attach");
+    if (hasFiles(event))
+      area.dataset.drop = composer.contains(event.target) ? t("Drop to attach") : t("Drop to open or attach");
   });
   area.addEventListener("dragleave", () => delete area.dataset.drop);
   area.addEventListener("drop", async (event) => {

@@ -22,20 +22,34 @@ export function pictures(images = []) {
 }
 
 export function notice(text, level = "info") {
-  return h(".notice", { class: level, role: level === "error" && "alert" }, icon(level), longText(text.trimEnd(), OWN_LINES));
+  return h(
+    ".notice",
+    { class: level, role: level === "error" && "alert" },
+    icon(level),
+    longText(text.trimEnd(), OWN_LINES),
+  );
 }
 
 export class OwnMessage {
   constructor(text) {
-    this.tools = h(".entry-tools", iconButton("copy", t("Copy"), () => copy(text)));
-    this.element = h(".own", h(".own-line", this.tools, text && h(".bubble", longText(withoutUploadFolders(text), OWN_LINES))));
+    this.tools = h(
+      ".entry-tools",
+      iconButton("copy", t("Copy"), () => copy(text)),
+    );
+    this.element = h(
+      ".own",
+      h(".own-line", this.tools, text && h(".bubble", longText(withoutUploadFolders(text), OWN_LINES))),
+    );
   }
 
   /** The history has it now, so it can be gone back to. */
   settle({ id, images }) {
     const rewind = () => attempt(() => shell.send({ type: "Submit", text: `/rewind ${id}` }));
     const branch = () => attempt(() => fork(shell.session.id, id));
-    this.tools.prepend(iconButton("rewind", t("Rewind to before this"), rewind), iconButton("branch", t("Branch from before this"), branch));
+    this.tools.prepend(
+      iconButton("rewind", t("Rewind to before this"), rewind),
+      iconButton("branch", t("Branch from before this"), branch),
+    );
     this.element.prepend(pictures(images));
   }
 }
@@ -65,7 +79,15 @@ export class Reply {
     this.#endThought();
     if (!text.trim()) return this.#thought ? this.#body.remove() : this.element.remove();
     this.#body.finish(text);
-    this.element.append(this.#body, calls ? "" : h(".entry-tools", iconButton("copy", t("Copy"), () => copy(text))));
+    this.element.append(
+      this.#body,
+      calls
+        ? ""
+        : h(
+            ".entry-tools",
+            iconButton("copy", t("Copy"), () => copy(text)),
+          ),
+    );
   }
 
   #think(label, glimpse, piece) {
@@ -75,7 +97,10 @@ export class Reply {
       this.element.prepend(h("details.thought", head, h("p.plain", this.#thought.text)));
     }
     this.#thought.label.textContent = label;
-    this.#thought.glimpse.textContent = glimpse.trim().split("\n").at(this.#since ? -1 : 0);
+    this.#thought.glimpse.textContent = glimpse
+      .trim()
+      .split("\n")
+      .at(this.#since ? -1 : 0);
     this.#thought.text.appendData(piece);
   }
 
@@ -83,6 +108,10 @@ export class Reply {
     if (!this.#since) return;
     const seconds = Math.round((Date.now() - this.#since) / 1000);
     this.#since = 0;
-    this.#think(seconds ? t("Thought for {seconds}s", { seconds }) : t("Thought"), this.#texts.reasoning.slice(0, 160), "");
+    this.#think(
+      seconds ? t("Thought for {seconds}s", { seconds }) : t("Thought"),
+      this.#texts.reasoning.slice(0, 160),
+      "",
+    );
   }
 }

@@ -13,22 +13,37 @@ const FILTER_FROM = 9;
 
 export function questionCard({ id, question }) {
   const { title = "", text, choices = [], call } = question;
-  const shown = question.display && h(".question-display", { tabindex: 0 }, display(question.display, { titled: !call, whole: true }));
+  const shown =
+    question.display &&
+    h(".question-display", { tabindex: 0 }, display(question.display, { titled: !call, whole: true }));
   const controls = h("fieldset");
   const opened = performance.now();
 
   async function answer(picked = [], words = "") {
     controls.disabled = true;
-    if (!(await attempt(() => shell.send({ type: "Answer", id, choices: picked, text: words })))) controls.disabled = false;
+    if (!(await attempt(() => shell.send({ type: "Answer", id, choices: picked, text: words }))))
+      controls.disabled = false;
   }
 
   function pick(choice) {
     if (choice.id !== "edit") return answer([choice.id]);
-    const area = h("textarea.input.mono", { value: question.draft ?? "", rows: 12, spellcheck: false, "aria-label": choice.label });
-    const save = button(call ? t("Approve with my edits") : t("Use this"), () => answer(["edit"], area.value), { kind: "primary" });
+    const area = h("textarea.input.mono", {
+      value: question.draft ?? "",
+      rows: 12,
+      spellcheck: false,
+      "aria-label": choice.label,
+    });
+    const save = button(call ? t("Approve with my edits") : t("Use this"), () => answer(["edit"], area.value), {
+      kind: "primary",
+    });
     if (shown) shown.hidden = true;
-    fill(controls, area, h(".row", save, button(t("Back"), () => (draw(), element.focus()))));
+    fill(controls, area, h(".row", save, button(t("Back"), back)));
     area.focus();
+  }
+
+  function back() {
+    draw();
+    element.focus();
   }
 
   function draw() {
@@ -40,24 +55,41 @@ export function questionCard({ id, question }) {
     if (composing(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     const typing = event.target.matches(".input");
     const early = performance.now() - opened < REACTION;
-    if (event.key === "Escape") event.target.matches("textarea") ? (draw(), element.focus()) : answer();
+    if (event.key === "Escape") (event.target.matches("textarea") && choices.length ? back : answer)();
     else if (typing) return;
-    else if (/^[1-9]$/.test(event.key)) early || controls.querySelector(`[data-key="${event.key}"]`)?.click();
-    else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+    else if (/^[1-9]$/.test(event.key)) {
+      if (!early) controls.querySelector(`[data-key="${event.key}"]`)?.click();
+    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       if (event.target === shown) return;
       const stops = [...controls.querySelectorAll("button, input")].filter((each) => each.offsetParent);
       stops[stops.indexOf(event.target) + (event.key === "ArrowUp" ? -1 : 1)]?.focus();
-    } else return void (event.target === element && event.key.length === 1 && shell.run("focusComposer"));
+    } else {
+      if (event.target === element && event.key.length === 1) shell.run("focusComposer");
+      return;
+    }
     event.preventDefault();
   }
 
   const path = call?.arguments?.file_path;
   const heading = h("strong.grow", visible(title || text));
   const open = typeof path === "string" && fileLink(path, {}, t("Open the file"));
-  const head = h("header", icon(call ? "shield" : "question"), heading, open, iconButton("close", t("Dismiss"), () => answer(), { keys: "Escape" }));
+  const head = h(
+    "header",
+    icon(call ? "shield" : "question"),
+    heading,
+    open,
+    iconButton("close", t("Dismiss"), () => answer(), { keys: "Escape" }),
+  );
   const label = { role: "group", "aria-label": title || text };
   const words = title && text && (call ? h("p.reason", visible(text).replaceAll("\n", " · ")) : h("p.plain", text));
-  const element = h(".question.card", { "data-id": id, tabindex: -1, ...label, onkeydown }, head, shown, words, controls);
+  const element = h(
+    ".question.card",
+    { "data-id": id, tabindex: -1, ...label, onkeydown },
+    head,
+    shown,
+    words,
+    controls,
+  );
   draw();
 
   /** Takes the keyboard, unless the user is in the middle of something else. */
@@ -76,7 +108,12 @@ function wordsField(attributes, send) {
     event.preventDefault();
     if (input.value.trim()) send(input.value);
   };
-  const input = h(attributes.rows ? "textarea.input" : "input.input", { "aria-label": attributes.placeholder, autocomplete: "off", ...attributes, onkeydown });
+  const input = h(attributes.rows ? "textarea.input" : "input.input", {
+    "aria-label": attributes.placeholder,
+    autocomplete: "off",
+    ...attributes,
+    onkeydown,
+  });
   return input;
 }
 
@@ -86,13 +123,23 @@ function approval({ choices }, answer, pick) {
   const note = wordsField({ placeholder: t("Or say what to do instead…") }, (words) => answer(["no"], words));
   const one = (choice, at) => {
     const run = () => (choice.id === "no" ? answer(["no"], note.value) : pick(choice));
-    const options = { kind: choice.id === "yes" && "primary", title: choice.description, "data-key": at + 1, "aria-keyshortcuts": at + 1 };
+    const options = {
+      kind: choice.id === "yes" && "primary",
+      title: choice.description,
+      "data-key": at + 1,
+      "aria-keyshortcuts": at + 1,
+    };
     return button(named[choice.id], run, options);
   };
-  const rest = choices.filter((choice) => !main.includes(choice)).map((choice) => ({ ...choice, run: () => pick(choice) }));
+  const rest = choices
+    .filter((choice) => !main.includes(choice))
+    .map((choice) => ({ ...choice, run: () => pick(choice) }));
   const more = iconButton("more", t("More choices"), () => menu(more, rest));
   const rule = choices.find(({ id }) => id === "always")?.description;
-  return [h(".row.approval", main.map(one), rest.length > 0 && more, note), rule && h("p.faint.rule", t("“Always allow” saves this rule for the project: "), h("code", rule))];
+  return [
+    h(".row.approval", main.map(one), rest.length > 0 && more, note),
+    rule && h("p.faint.rule", t("“Always allow” saves this rule for the project: "), h("code", rule)),
+  ];
 }
 
 function options({ choices, multiple }, answer, pick) {
@@ -112,25 +159,49 @@ function options({ choices, multiple }, answer, pick) {
       const input = fields.get(choice.id);
       if (input && (multiple || (choice.id === "other" && !input.value.trim()))) return input.focus();
       if (!multiple) return input ? answer([choice.id], input.value) : pick(choice);
-      element.setAttribute("aria-pressed", !picked.delete(choice.id) && Boolean(picked.add(choice.id)));
+      if (!picked.delete(choice.id)) picked.add(choice.id);
+      element.setAttribute("aria-pressed", picked.has(choice.id));
     };
     const pressed = multiple && !choice.takes_text ? false : null;
-    const words = h("span.menu-text", h("span", choice.label), !choice.takes_text && choice.description && h("small", choice.description));
-    const element = h("button.option", { "data-key": key, "aria-pressed": pressed, onclick, onfocus: show, onpointerenter: show }, words, multiple && icon("check"));
+    const words = h(
+      "span.menu-text",
+      h("span", choice.label),
+      !choice.takes_text && choice.description && h("small", choice.description),
+    );
+    const element = h(
+      "button.option",
+      { "data-key": key, "aria-pressed": pressed, onclick, onfocus: show, onpointerenter: show },
+      words,
+      multiple && icon("check"),
+    );
     if (!choice.takes_text) return element;
-    const input = wordsField({ placeholder: choice.description || choice.label }, (text) => (multiple ? submit() : answer([choice.id], text)));
+    const input = wordsField({ placeholder: choice.description || choice.label }, (text) =>
+      multiple ? submit() : answer([choice.id], text),
+    );
     fields.set(choice.id, input);
     return h(".row.option-words", element, input);
   }
 
   const rows = choices.map(row);
-  const oninput = ({ target }) => rows.forEach((each) => (each.hidden = !each.textContent.toLowerCase().includes(target.value.toLowerCase())));
-  const filter = choices.length >= FILTER_FROM && h("input.input", { type: "search", placeholder: t("Filter"), "aria-label": t("Filter"), oninput });
-  return [filter, h(".options", rows), previewed, multiple && h(".row", button(t("Submit"), submit, { kind: "primary" }))];
+  const oninput = ({ target }) =>
+    rows.forEach((each) => (each.hidden = !each.textContent.toLowerCase().includes(target.value.toLowerCase())));
+  const filter =
+    choices.length >= FILTER_FROM &&
+    h("input.input", { type: "search", placeholder: t("Filter"), "aria-label": t("Filter"), oninput });
+  return [
+    filter,
+    h(".options", rows),
+    previewed,
+    multiple && h(".row", button(t("Submit"), submit, { kind: "primary" })),
+  ];
 }
 
 function freeText({ text, secret, draft = "" }, answer) {
   const shape = secret ? { type: "password" } : draft.includes("\n") ? { rows: 8 } : {};
   const input = wordsField({ ...shape, value: draft, "aria-label": text }, (words) => answer([], words));
-  return h(".row", input, button(t("Submit"), () => answer([], input.value), { kind: "primary" }));
+  return h(
+    ".row",
+    input,
+    button(t("Submit"), () => answer([], input.value), { kind: "primary" }),
+  );
 }

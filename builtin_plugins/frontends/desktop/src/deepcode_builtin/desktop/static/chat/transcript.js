@@ -26,7 +26,10 @@ export class Transcript {
   fill({ messages, before }, asides) {
     const tell = (id) => asides.filter(({ after }) => after === id).forEach((aside) => this.#aside(aside));
     if (!before) tell("");
-    for (const message of messages) this.#message(message), tell(message.id);
+    for (const message of messages) {
+      this.#message(message);
+      tell(message.id);
+    }
     return this;
   }
 
@@ -56,7 +59,7 @@ export class Transcript {
         if (event.call.origin) this.#calls.delete(event.call.id);
         break;
       case "Asked":
-        for (const [id, card] of this.#calls) card.ask(id === event.question.call?.id || (ASKERS.has(card.name)));
+        for (const [id, card] of this.#calls) card.ask(id === event.question.call?.id || ASKERS.has(card.name));
         break;
       case "Settled":
         for (const card of this.#calls.values()) card.ask(false);
@@ -94,7 +97,8 @@ export class Transcript {
       this.#checklist?.fold();
       this.#checklist = card;
     }
-    if (card.path && !result.is_error && !this.#past) emit("file", { path: card.path, changed: result.display?.kind === "diff" });
+    if (card.path && !result.is_error && !this.#past)
+      emit("file", { path: card.path, changed: result.display?.kind === "diff" });
   }
 
   #message(message) {

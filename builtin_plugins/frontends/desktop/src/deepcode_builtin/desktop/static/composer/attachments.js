@@ -41,15 +41,23 @@ export class Attachments {
   async add(files) {
     const [chips, session] = [this.#chips, this.#session];
     for (const file of [...files]) {
-      if (chips.length >= MAX_CHIPS) return toast(t("A message can have {count} attachments.", { count: MAX_CHIPS }), "warning");
+      if (chips.length >= MAX_CHIPS)
+        return toast(t("A message can have {count} attachments.", { count: MAX_CHIPS }), "warning");
       const chip = { name: file.name };
       chips.push(chip);
       this.#draw();
       try {
-        if (file.size > MAX_MEGABYTES << 20) throw new Error(t("It is larger than {count} MB.", { count: MAX_MEGABYTES }));
-        await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error(t("It cannot be read. For a folder, use Add folder."))));
+        if (file.size > MAX_MEGABYTES << 20)
+          throw new Error(t("It is larger than {count} MB.", { count: MAX_MEGABYTES }));
+        await file
+          .slice(0, 1)
+          .arrayBuffer()
+          .catch(() => Promise.reject(new Error(t("It cannot be read. For a folder, use Add folder."))));
         if (PICTURE.test(file.type)) chip.image = await api.post("images", file);
-        else chip.mention = (await api.post(`desktop/sessions/${session}/files?${new URLSearchParams({ name: file.name })}`, file)).mention;
+        else
+          chip.mention = (
+            await api.post(`desktop/sessions/${session}/files?${new URLSearchParams({ name: file.name })}`, file)
+          ).mention;
       } catch (error) {
         if (chips.includes(chip)) chips.splice(chips.indexOf(chip), 1);
         toast(`${file.name}: ${error.message}`, "error");
@@ -84,7 +92,14 @@ export class Attachments {
     const labels = images.map((_, at) => `[Image #${at + 1}]`).filter((label) => !typed.includes(label));
     const text = [typed, ...labels, ...taken.flatMap(({ mention }) => mention ?? [])].filter(Boolean).join(" ");
     this.#draw();
-    return { text, images, undo: () => (chips.unshift(...taken), this.#draw()) };
+    return {
+      text,
+      images,
+      undo: () => {
+        chips.unshift(...taken);
+        this.#draw();
+      },
+    };
   }
 
   #draw() {
@@ -95,7 +110,10 @@ export class Attachments {
       const face = src
         ? h("button.row", { onclick: () => preview(name, src) }, h("img", { src, alt: "" }), name)
         : h("span.row", chip.mention ? icon("file") : spinner(), h("span.clip", name));
-      const remove = () => (this.#chips.splice(this.#chips.indexOf(chip), 1), this.#draw());
+      const remove = () => {
+        this.#chips.splice(this.#chips.indexOf(chip), 1);
+        this.#draw();
+      };
       return h(".chip", face, iconButton("close", t("Remove {name}", { name }), remove));
     };
     fill(this.element, this.#chips.map(one));

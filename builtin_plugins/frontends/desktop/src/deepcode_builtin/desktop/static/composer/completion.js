@@ -8,7 +8,12 @@ import { t } from "../texts.js";
 const MAX_TEXT = 2_000;
 
 export class Completion {
-  element = h(".menu.completion", { id: "completion", role: "listbox", hidden: true, onmousedown: (event) => event.preventDefault() });
+  element = h(".menu.completion", {
+    id: "completion",
+    role: "listbox",
+    hidden: true,
+    onmousedown: (event) => event.preventDefault(),
+  });
   #found = null;
   #at = 0;
   #asked = 0;
@@ -50,7 +55,10 @@ export class Completion {
 
   async #update() {
     const text = this.#text;
-    const hint = { "#": ["hash", t("Enter saves this to the project's memory")], "!": ["terminal", t("Enter runs this in the shell")] }[text[0]];
+    const hint = {
+      "#": ["hash", t("Enter saves this to the project's memory")],
+      "!": ["terminal", t("Enter runs this in the shell")],
+    }[text[0]];
     if (hint && !text.includes("\n")) {
       this.close();
       fill(this.element, h(".menu-item.soft", icon(hint[0]), hint[1])).hidden = false;
@@ -65,8 +73,18 @@ export class Completion {
     if (!found?.candidates.length) return this.close();
     this.#found = { ...found, text };
     const row = ({ text: word, description, partial }, at) =>
-      h(".menu-item", { id: `completion-${at}`, role: "option", onclick: () => this.#accept(at), onpointermove: () => this.#select(at) },
-        found.kind !== "command" && icon(partial ? "folder" : "file"), h("span.clip.completion-word", word.replace(/^@/, "")), h("span.clip.faint.grow", description));
+      h(
+        ".menu-item",
+        {
+          id: `completion-${at}`,
+          role: "option",
+          onclick: () => this.#accept(at),
+          onpointermove: () => this.#select(at),
+        },
+        found.kind !== "command" && icon(partial ? "folder" : "file"),
+        h("span.clip.completion-word", word.replace(/^@/, "")),
+        h("span.clip.faint.grow", description),
+      );
     fill(this.element, found.candidates.map(row)).hidden = false;
     this.#select(0);
   }

@@ -15,13 +15,29 @@ import { microphone } from "./voice.js";
 const DOUBLE_ESCAPE = 600;
 
 export function composer() {
-  const input = h("textarea", { rows: 1, "aria-label": t("Message"), spellcheck: false, oninput: changed, onkeydown, onpaste });
+  const input = h("textarea", {
+    rows: 1,
+    "aria-label": t("Message"),
+    spellcheck: false,
+    oninput: changed,
+    onkeydown,
+    onpaste,
+  });
   const attachments = new Attachments(changed);
   const completion = new Completion(input, insert);
   const queue = h(".queue");
   const send = iconButton("arrowUp", t("Send"), () => submit(), { keys: "Mod+Enter", class: "send" });
   const stop = iconButton("stop", t("Stop"), cancel, { keys: "Escape", class: "send stop", hidden: true });
-  const controls = h(".composer-controls", plusMenu(), h("span.grow"), modelPicker(), modePicker(), microphone(), stop, send);
+  const controls = h(
+    ".composer-controls",
+    plusMenu(),
+    h("span.grow"),
+    modelPicker(),
+    modePicker(),
+    microphone(),
+    stop,
+    send,
+  );
   const onclick = ({ target }) => target.matches(".composer, .composer-controls, .grow") && input.focus();
   const box = h(".composer", { onclick }, completion.element, attachments.element, input, controls);
   let [last, escaped, shown] = ["", 0, ""];
@@ -32,7 +48,9 @@ export function composer() {
     const something = Boolean(input.value.trim()) || attachments.any;
     send.disabled = !something;
     [stop.hidden, send.hidden] = [!working(), working() && !something];
-    input.placeholder = working() ? t("Add something to the running turn…") : t("Ask for anything.  @ files  / commands  # memory");
+    input.placeholder = working()
+      ? t("Add something to the running turn…")
+      : t("Ask for anything.  @ files  / commands  # memory");
     keepDraft(shown, input.value);
   }
 
@@ -55,7 +73,8 @@ export function composer() {
     const [typed, session] = [input.value, shown];
     if (!shell.session || !(typed.trim() || attachments.any)) return;
     if (attachments.loading) return toast(t("An attachment is still loading."));
-    if (attachments.images && shell.session.images === false) return toast(t("This model cannot see images. Choose another, or remove them."), "warning");
+    if (attachments.images && shell.session.images === false)
+      return toast(t("This model cannot see images. Choose another, or remove them."), "warning");
     const { text, images, undo } = attachments.take(typed);
     [last, input.value] = [typed, ""];
     completion.close();
@@ -94,7 +113,8 @@ export function composer() {
     else if (pressed(event, "Escape")) escape();
     else if (pressed(event, "ArrowUp") && !input.value) recall();
     else if (pressed(event, "Backspace") && !input.value) attachments.removeLast();
-    else if (pressed(event, "Alt+V") || (pressed(event, "Ctrl+V") && !pressed(event, "Mod+V"))) attempt(() => attachments.fromClipboard());
+    else if (pressed(event, "Alt+V") || (pressed(event, "Ctrl+V") && !pressed(event, "Mod+V")))
+      attempt(() => attachments.fromClipboard());
     else return;
     event.preventDefault();
   }
@@ -115,21 +135,44 @@ export function composer() {
     completion.close();
     if (!document.activeElement.closest(".sidebar .search, dialog")) input.focus();
   });
-  shell.on("snapshot", ({ messages }) => (last ||= messages.findLast(({ role, source }) => role === "user" && !source)?.text ?? ""));
+  shell.on(
+    "snapshot",
+    ({ messages }) => (last ||= messages.findLast(({ role, source }) => role === "user" && !source)?.text ?? ""),
+  );
   shell.on("state", ({ queued = [] }) => {
-    const row = (text, at) => h(".row", icon("clock"), h("span.clip.grow", text.slice(0, 500)), at === queued.length - 1 && iconButton("edit", t("Take it back"), recall));
+    const row = (text, at) =>
+      h(
+        ".row",
+        icon("clock"),
+        h("span.clip.grow", text.slice(0, 500)),
+        at === queued.length - 1 && iconButton("edit", t("Take it back"), recall),
+      );
     fill(queue, queued.map(row));
     changed();
   });
   // A narrower box has more lines.
   let width = 0;
-  new ResizeObserver(() => width !== (width = box.clientWidth) && requestAnimationFrame(changed)).observe(box);
+  new ResizeObserver(() => {
+    if (width !== box.clientWidth) requestAnimationFrame(changed);
+    width = box.clientWidth;
+  }).observe(box);
   shell.on("event", (event) => event.type === "Draft" && restore(event.text, event.images));
   shell.addAction({ name: "focusComposer", run: () => input.focus() });
   shell.addAction({ name: "insert", run: (text) => insert(text) });
   shell.addAction({ name: "commands", run: () => insert(input.value.startsWith("/") ? "" : "/", 0, 0) });
-  shell.addAction({ name: "attach", run: (files) => (input.focus(), attachments.add(files)) });
-  shell.addAction({ name: "stop", keys: "Escape", when: ({ target }) => working() && target.matches("body, .chat *"), run: cancel });
+  shell.addAction({
+    name: "attach",
+    run: (files) => {
+      input.focus();
+      attachments.add(files);
+    },
+  });
+  shell.addAction({
+    name: "stop",
+    keys: "Escape",
+    when: ({ target }) => working() && target.matches("body, .chat *"),
+    run: cancel,
+  });
   return h(".writing", queue, box, meter());
 }
 

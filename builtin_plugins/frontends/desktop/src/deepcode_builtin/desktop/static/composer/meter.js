@@ -20,7 +20,12 @@ export function gauge(context) {
 
 /** What fills the context, as `[name, amount]` rows. */
 export function breakdown() {
-  const rows = [[t("System prompt and tools"), details.system], [t("History"), details.history], [t("Latest turn"), details.turn], [t("Next compaction"), details.compaction]];
+  const rows = [
+    [t("System prompt and tools"), details.system],
+    [t("History"), details.history],
+    [t("Latest turn"), details.turn],
+    [t("Next compaction"), details.compaction],
+  ];
   return rows.filter(([, count]) => count != null).map(([name, count]) => [name, tokens(count)]);
 }
 
@@ -42,7 +47,10 @@ export function meter() {
     const { context, cost } = shell.session;
     if (!context) return fill(element);
     const { used, window } = context;
-    const title = breakdown().slice(0, 3).map((row) => row.join(" ")).join(" · ");
+    const title = breakdown()
+      .slice(0, 3)
+      .map((row) => row.join(" "))
+      .join(" · ");
     const count = `${used.toLocaleString("en")} / ${window.toLocaleString("en")} tokens · ${(fillOf(context).share * 100).toFixed(1)}%`;
     const [sign, amount] = cost?.text.includes("¥") ? ["¥", spent?.cny] : ["$", spent?.usd];
     fill(
@@ -52,19 +60,24 @@ export function meter() {
       cost?.requests > 0 && h("span.spare", t("{amount} in all", { amount: cost.text })),
       h("span.grow.clip", details.status),
       compacted?.after && badge([icon("bolt"), t("compacted ({before} → {after})", compacted)], "blue"),
-      !compacted?.after && details.compaction && h("span.spare", t("Next compaction @ {count}", { count: tokens(details.compaction) })),
+      !compacted?.after &&
+        details.compaction &&
+        h("span.spare", t("Next compaction @ {count}", { count: tokens(details.compaction) })),
     );
   }
 
   shell.on("session", () => ([spent, compacted, details] = [null, null, {}]));
   shell.on("state", ({ id, context, status }) => {
     if (compacted && !compacted.after && context?.used < compacted.used) compacted.after = tokens(context.used);
-    if (asked !== (asked = `${id} ${context?.used} ${status}`)) load();
+    const moment = `${id} ${context?.used} ${status}`;
+    if (moment !== asked) load();
+    asked = moment;
     draw();
   });
   shell.on("event", ({ type, usage = {}, reason }) => {
     if (type === "TurnStarted") [spent, compacted] = [null, null];
-    if (type === "Requested") spent = { usd: (spent?.usd ?? 0) + (usage.usd ?? 0), cny: (spent?.cny ?? 0) + (usage.cny ?? 0) };
+    if (type === "Requested")
+      spent = { usd: (spent?.usd ?? 0) + (usage.usd ?? 0), cny: (spent?.cny ?? 0) + (usage.cny ?? 0) };
     const used = shell.session.context?.used;
     if (type === "Rebased" && reason.startsWith("compact") && used) compacted = { used, before: tokens(used) };
   });

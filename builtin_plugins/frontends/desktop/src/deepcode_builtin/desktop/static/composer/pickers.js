@@ -11,7 +11,12 @@ const setMode = (name) => configure("permissions.defaultMode", name);
 export const nextMode = () => shell.session?.next_mode && attempt(() => setMode(shell.session.next_mode));
 
 export function modelPicker() {
-  const element = h("button.picker.model", { "aria-haspopup": "menu", title: t("Model and effort"), hidden: true, onclick });
+  const element = h("button.picker.model", {
+    "aria-haspopup": "menu",
+    title: t("Model and effort"),
+    hidden: true,
+    onclick,
+  });
 
   function onclick() {
     const { models, model, efforts, effort } = shell.session;
@@ -21,20 +26,44 @@ export function modelPicker() {
       checked: each.value === model,
       run: () => configure("model", each.value),
     });
-    const effortItem = (each) => ({ ...effortLook(each), checked: each === effort, run: () => configure("effortLevel", each) });
-    menu(element, [{ heading: t("Model") }, ...models.map(modelItem), "-", { heading: t("Thinking effort") }, ...efforts.map(effortItem)], { align: "end" });
+    const effortItem = (each) => ({
+      ...effortLook(each),
+      checked: each === effort,
+      run: () => configure("effortLevel", each),
+    });
+    menu(
+      element,
+      [
+        { heading: t("Model") },
+        ...models.map(modelItem),
+        "-",
+        { heading: t("Thinking effort") },
+        ...efforts.map(effortItem),
+      ],
+      { align: "end" },
+    );
   }
 
   shell.on("state", ({ models, model, effort }) => {
     element.hidden = !models;
     const { name = model, window } = models?.find(({ value }) => value === model) ?? {};
-    fill(element, h("span.clip", name), h("span.faint.picker-detail", window && `${tokens(window)} · `, effortLook(effort).label), icon("chevronDown"));
+    fill(
+      element,
+      h("span.clip", name),
+      h("span.faint.picker-detail", window && `${tokens(window)} · `, effortLook(effort).label),
+      icon("chevronDown"),
+    );
   });
   return element;
 }
 
 export function modePicker() {
-  const element = h("button.picker.mode", { "aria-haspopup": "menu", title: t("Permission mode"), hidden: true, onclick });
+  const element = h("button.picker.mode", {
+    "aria-haspopup": "menu",
+    title: t("Permission mode"),
+    hidden: true,
+    onclick,
+  });
 
   async function choose(name) {
     const text = t("Commands and edits will run without asking. Your deny rules still hold.");
@@ -44,7 +73,12 @@ export function modePicker() {
 
   function onclick() {
     const { modes, mode } = shell.session;
-    const item = ({ name, description }) => ({ ...modeLook(name), description, checked: name === mode, run: () => choose(name) });
+    const item = ({ name, description }) => ({
+      ...modeLook(name),
+      description,
+      checked: name === mode,
+      run: () => choose(name),
+    });
     menu(element, [{ heading: t("Permission mode") }, ...modes.map(item)], { align: "end" });
   }
 

@@ -11,15 +11,26 @@ async function addFolder() {
 }
 
 export function plusMenu() {
-  const onchange = () => (shell.run("attach", [...chooser.files]), (chooser.value = ""));
+  const onchange = () => {
+    shell.run("attach", [...chooser.files]);
+    chooser.value = "";
+  };
   const chooser = h("input", { type: "file", multiple: true, hidden: true, onchange });
   const items = () => [
     { label: t("Add files or photos"), icon: "clip", keys: "Mod+U", run: () => chooser.click() },
     { label: t("Add folder"), icon: "folder", run: addFolder },
     { label: t("Slash commands"), icon: "slash", run: () => shell.run("commands") },
     pages.has("settings") && "-",
-    shell.can("connectors") && { label: t("Connectors"), icon: "plug", items: async () => (await shell.run("connectors")) ?? [] },
-    pages.has("settings") && { label: t("Add plugins…"), icon: "plugin", run: () => shell.openPage("settings", "marketplace") },
+    shell.can("connectors") && {
+      label: t("Connectors"),
+      icon: "plug",
+      items: async () => (await shell.run("connectors")) ?? [],
+    },
+    pages.has("settings") && {
+      label: t("Add plugins…"),
+      icon: "plugin",
+      run: () => shell.openPage("settings", "marketplace"),
+    },
   ];
   const element = iconButton("plus", t("Add"), () => menu(element, items()), { "aria-haspopup": "menu" });
   shell.addAction({ name: "chooseFiles", label: t("Add files or photos"), keys: "Mod+U", run: () => chooser.click() });

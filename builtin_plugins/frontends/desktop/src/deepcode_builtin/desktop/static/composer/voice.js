@@ -7,7 +7,8 @@ import { t } from "../texts.js";
 const [RATE, MAX_SECONDS] = [16_000, 300];
 
 function microphoneProblem(error) {
-  if (error.name === "NotAllowedError") return t("DeepCode may not use the microphone. Allow it in the browser's or the system's settings.");
+  if (error.name === "NotAllowedError")
+    return t("DeepCode may not use the microphone. Allow it in the browser's or the system's settings.");
   if (error.name === "NotReadableError") return t("The microphone is in use by another program.");
   return t("No microphone was found. Connect one, and try again.");
 }
@@ -23,7 +24,10 @@ async function record() {
   const recorder = new MediaRecorder(stream);
   const recorded = new Promise((done) => (recorder.ondataavailable = ({ data }) => done(data)));
   recorder.start();
-  const release = () => (recorder.state === "inactive" || recorder.stop(), stream.getTracks().forEach((track) => track.stop()));
+  const release = () => {
+    if (recorder.state !== "inactive") recorder.stop();
+    stream.getTracks().forEach((track) => track.stop());
+  };
   async function finish() {
     release();
     const bytes = await (await recorded).arrayBuffer();
@@ -39,7 +43,9 @@ function wav(samples) {
   const pcm = Int16Array.from(samples, (sample) => Math.max(-1, Math.min(sample, 1)) * 0x7fff);
   const [long, short] = [(...values) => new Uint32Array(values), (...values) => new Uint16Array(values)];
   const format = [long(16), short(1, 1), long(RATE, RATE * 2), short(2, 16)];
-  return new Blob(["RIFF", long(36 + pcm.byteLength), "WAVEfmt ", ...format, "data", long(pcm.byteLength), pcm], { type: "audio/wav" });
+  return new Blob(["RIFF", long(36 + pcm.byteLength), "WAVEfmt ", ...format, "data", long(pcm.byteLength), pcm], {
+    type: "audio/wav",
+  });
 }
 
 export function microphone() {
@@ -62,7 +68,11 @@ export function microphone() {
 
   async function begin() {
     look("busy", t("Dictate"), spinner());
-    const voice = await api.get("voice").catch((error) => (error.status === 404 ? { problem: t("The voice plugin is turned off.") } : { problem: error.message }));
+    const voice = await api
+      .get("voice")
+      .catch((error) =>
+        error.status === 404 ? { problem: t("The voice plugin is turned off.") } : { problem: error.message },
+      );
     if (!voice.ready) throw new Error(voice.problem);
     recording = { ...(await record()), download: voice.download };
     const [since, clock] = [Date.now(), h("span", "0:00")];
@@ -89,7 +99,10 @@ export function microphone() {
     if (!element.disabled && !(await attempt(recording ? end : begin))) rest();
   }
 
-  element.addEventListener("keydown", (event) => event.key === "Escape" && recording && (event.preventDefault(), rest()));
+  element.addEventListener(
+    "keydown",
+    (event) => event.key === "Escape" && recording && (event.preventDefault(), rest()),
+  );
   shell.addAction({ name: "dictate", label: t("Dictate"), keys: "Mod+Shift+D", run: toggle });
   rest();
   return element;

@@ -10,9 +10,14 @@ export async function highlight(text, language) {
 
 /** Spells out the characters that would make code read in another order than it runs. */
 export function visible(text) {
-  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (sign) => `⟨U+${sign.charCodeAt(0).toString(16).toUpperCase()}⟩`);
+  return text.replace(
+    /[\u202a-\u202e\u2066-\u2069]/g,
+    (sign) => `⟨U+${sign.charCodeAt(0).toString(16).toUpperCase()}⟩`,
+  );
 }
 
 export function codeLine(pieces) {
-  return pieces.map(([colour, text]) => (colour ? h("span", { class: `code-${colour}` }, visible(text)) : visible(text)));
+  return pieces.map(([colour, text]) =>
+    colour ? h("span", { class: `code-${colour}` }, visible(text)) : visible(text),
+  );
 }

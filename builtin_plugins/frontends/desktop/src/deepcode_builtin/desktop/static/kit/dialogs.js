@@ -43,9 +43,23 @@ export function dialog({ title, body, actions = [], wide = false }) {
     element.remove();
   };
   const onmousedown = (event) => event.target === element && !actions.length && close();
-  const head = h("header", h("h2", title), iconButton("close", t("Close"), () => close()));
-  const form = h("form", { onsubmit }, head, h(".dialog-body", body, problem), actions.length > 0 && h("footer", buttons));
-  const element = h("dialog.dialog", { class: wide && "wide", tabindex: -1, "aria-label": title, onclose, onmousedown }, form);
+  const head = h(
+    "header",
+    h("h2", title),
+    iconButton("close", t("Close"), () => close()),
+  );
+  const form = h(
+    "form",
+    { onsubmit },
+    head,
+    h(".dialog-body", body, problem),
+    actions.length > 0 && h("footer", buttons),
+  );
+  const element = h(
+    "dialog.dialog",
+    { class: wide && "wide", tabindex: -1, "aria-label": title, onclose, onmousedown },
+    form,
+  );
   document.body.append(element);
   element.showModal();
   (form.querySelector(".dialog-body :is(input, textarea, select)") ?? buttons.at(-1) ?? element).focus();
@@ -65,7 +79,11 @@ export async function confirm({ title, text, label, danger = false }) {
 /** Asks for one line of text. Resolves to undefined if the user cancels. */
 export function ask({ title, value = "", placeholder, label = t("Save") }) {
   const input = h("input.input", { value, placeholder, required: true, "aria-label": title });
-  const { closed } = dialog({ title, body: input, actions: [{ label: t("Cancel") }, { label, run: () => input.value }] });
+  const { closed } = dialog({
+    title,
+    body: input,
+    actions: [{ label: t("Cancel") }, { label, run: () => input.value }],
+  });
   input.select();
   return closed;
 }

@@ -12,7 +12,10 @@ const [ROWS_AT_ONCE, MAX_COMPARED] = [2_000, 4_000];
 export function parseDiff(diff) {
   const files = [];
   const begin = (path) => files.push({ path, rows: [] });
-  const add = (row) => (files.length || begin(""), files.at(-1).rows.push(row));
+  const add = (row) => {
+    if (!files.length) begin("");
+    files.at(-1).rows.push(row);
+  };
   let [old, now, oldEnd, nowEnd, before] = [0, 0, 0, 0, ""];
   for (const line of diff.replace(/\r?\n$/, "").split(/\r?\n/)) {
     const hunk = HUNK.exec(line);
@@ -24,7 +27,10 @@ export function parseDiff(diff) {
       const kind = KINDS[line[0]] ?? "same";
       add({ kind, text: line.slice(1), old: kind === "added" ? "" : old++, now: kind === "removed" ? "" : now++ });
     } else if (/^(---|\+\+\+) /.test(line)) {
-      const path = line.slice(4).split("\t")[0].replace(/^[ab]\//, "");
+      const path = line
+        .slice(4)
+        .split("\t")[0]
+        .replace(/^[ab]\//, "");
       if (line[0] === "+") begin(path === "/dev/null" ? before : path);
       before = path;
     } else if (line && !/^(diff|index) /.test(line)) {
@@ -38,7 +44,11 @@ export function parseDiff(diff) {
 export function diffStats(diff) {
   const rows = parseDiff(diff).flatMap((file) => file.rows);
   const count = (kind) => rows.filter((row) => row.kind === kind).length;
-  return h("span.diff-stats", h("span.code-added", `+${count("added")}`), h("span.code-removed", `−${count("removed")}`));
+  return h(
+    "span.diff-stats",
+    h("span.code-added", `+${count("added")}`),
+    h("span.code-removed", `−${count("removed")}`),
+  );
 }
 
 /** `path` chooses the colours when the diff names no file. After `limit` rows a button shows more. */
@@ -57,11 +67,21 @@ export function diffView(diff, { split = false, path = "", limit = ROWS_AT_ONCE 
   const show = (from, count) => {
     const part = rows.slice(from, rows.length - from - count < 4 ? undefined : from + count);
     const cells = new Map();
-    for (const row of part) view.append(h(".diff-row", row.map((side, at) => draw(side, split ? ["old", "now"][at] : "", cells))));
+    for (const row of part)
+      view.append(
+        h(
+          ".diff-row",
+          row.map((side, at) => draw(side, split ? ["old", "now"][at] : "", cells)),
+        ),
+      );
     colour(cells);
     const left = rows.length - from - part.length;
-    const onclick = ({ currentTarget }) => (currentTarget.remove(), show(from + part.length, ROWS_AT_ONCE));
-    if (left) view.append(h("button.show-more", { type: "button", onclick }, t("Show {count} more lines", { count: left })));
+    const onclick = ({ currentTarget }) => {
+      currentTarget.remove();
+      show(from + part.length, ROWS_AT_ONCE);
+    };
+    if (left)
+      view.append(h("button.show-more", { type: "button", onclick }, t("Show {count} more lines", { count: left })));
   };
   show(0, limit);
   return view;
@@ -72,10 +92,15 @@ function pairs(rows) {
   const paired = [];
   let waiting = 0;
   for (const row of rows) {
-    if (row.kind === "removed") paired.push([row, null]), waiting++;
-    else if (row.kind === "added" && waiting) paired[paired.length - waiting--][1] = row;
+    if (row.kind === "removed") {
+      paired.push([row, null]);
+      waiting++;
+    } else if (row.kind === "added" && waiting) paired[paired.length - waiting--][1] = row;
     else if (row.kind === "added") paired.push([null, row]);
-    else paired.push(row.kind === "same" ? [row, row] : [row]), (waiting = 0);
+    else {
+      paired.push(row.kind === "same" ? [row, row] : [row]);
+      waiting = 0;
+    }
   }
   return paired;
 }
@@ -97,11 +122,15 @@ function content({ changed }, pieces) {
   if (!changed || changed[0] === changed[1]) return codeLine(pieces);
   const part = (from, to = Infinity) => {
     let at = 0;
-    return codeLine(pieces.map(([colour, text]) => {
-      const begins = at;
-      at += text.length;
-      return [colour, text.slice(Math.max(from - begins, 0), Math.max(to - begins, 0))];
-    }).filter(([, text]) => text));
+    return codeLine(
+      pieces
+        .map(([colour, text]) => {
+          const begins = at;
+          at += text.length;
+          return [colour, text.slice(Math.max(from - begins, 0), Math.max(to - begins, 0))];
+        })
+        .filter(([, text]) => text),
+    );
   };
   return [part(0, changed[0]), h("mark", part(...changed)), part(changed[1])];
 }
@@ -117,9 +146,13 @@ function draw(row, side, cells) {
 
 function colour(cells) {
   const byPath = new Map();
-  for (const row of cells.keys()) (byPath.get(row.path) ?? byPath.set(row.path, []).get(row.path)).push(row);
+  for (const row of cells.keys()) {
+    if (!byPath.has(row.path)) byPath.set(row.path, []);
+    byPath.get(row.path).push(row);
+  }
   for (const [path, rows] of byPath) {
-    const paint = (lines) => rows.forEach((row, at) => cells.get(row).forEach((code) => fill(code, content(row, lines[at]))));
+    const paint = (lines) =>
+      rows.forEach((row, at) => cells.get(row).forEach((code) => fill(code, content(row, lines[at]))));
     // Without colours the diff is still whole, so a failure needs no word.
     if (path) highlight(rows.map((row) => row.text).join("\n"), `./${path}`).then(paint, () => {});
   }

@@ -12,7 +12,13 @@ export function translator(tables) {
   };
 }
 
-const UNITS = [["year", 31_536_000], ["month", 2_592_000], ["day", 86_400], ["hour", 3_600], ["minute", 60]];
+const UNITS = [
+  ["year", 31_536_000],
+  ["month", 2_592_000],
+  ["day", 86_400],
+  ["hour", 3_600],
+  ["minute", 60],
+];
 let relative;
 
 /** A time, in seconds since 1970 or as ISO 8601, as "5m ago". */

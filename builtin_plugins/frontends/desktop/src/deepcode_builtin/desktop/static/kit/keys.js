@@ -3,7 +3,14 @@
 export const MAC = /Mac/.test(navigator.platform);
 const SYMBOLS = { Mod: "⌘", Ctrl: "⌃", Alt: "⌥", Shift: "⇧", Enter: "↵", Tab: "⇥" };
 const NAMES = { Escape: "Esc", ArrowUp: "↑", ArrowDown: "↓" };
-const CODES = { "\\": "Backslash", "[": "BracketLeft", "]": "BracketRight", "`": "Backquote", ",": "Comma", "/": "Slash" };
+const CODES = {
+  "\\": "Backslash",
+  "[": "BracketLeft",
+  "]": "BracketRight",
+  "`": "Backquote",
+  ",": "Comma",
+  "/": "Slash",
+};
 
 /** Whether the key belongs to an input method. WebKit ends the composition before its Enter. */
 export const composing = (event) => event.isComposing || event.keyCode === 229;

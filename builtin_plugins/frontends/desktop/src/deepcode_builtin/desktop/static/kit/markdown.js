@@ -9,7 +9,8 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 const PAUSE = 40;
-const FILE = /^((?:[\p{L}\d_.@~-]*\/)+[\p{L}\d_.@-]+\.\w{1,8}|[\p{L}\d_-]+\.(?:py|[jt]sx?|json|md|toml|ya?ml|go|rs|java|cpp|css|html|sh|txt|vue))(?::(\d+)(?:[-:]\d+)?)?$/u;
+const FILE =
+  /^((?:[\p{L}\d_.@~-]*\/)+[\p{L}\d_.@-]+\.\w{1,8}|[\p{L}\d_-]+\.(?:py|[jt]sx?|json|md|toml|ya?ml|go|rs|java|cpp|css|html|sh|txt|vue))(?::(\d+)(?:[-:]\d+)?)?$/u;
 const drawing = new Set();
 let batch;
 
@@ -17,7 +18,10 @@ let batch;
 function parse(text) {
   if (!batch) {
     const texts = [];
-    const send = () => ((batch = null), api.post("desktop/markdown", { texts }));
+    const send = () => {
+      batch = null;
+      return api.post("desktop/markdown", { texts });
+    };
     batch = { texts, answer: Promise.resolve().then(send) };
   }
   const at = batch.texts.push(text) - 1;
@@ -56,7 +60,10 @@ export function markdown(text = "") {
     [wanted, whole] = [next.replace(/\r\n?/g, "\n"), final];
     if (busy) return;
     busy = true;
-    const work = draw().finally(() => ((busy = false), drawing.delete(work)));
+    const work = draw().finally(() => {
+      busy = false;
+      drawing.delete(work);
+    });
     if (final) drawing.add(work);
   }
 
@@ -66,8 +73,15 @@ export function markdown(text = "") {
 
 export function codeBlock(language, lines) {
   const source = () => lines.map((line) => line.map(([, text]) => text).join("")).join("\n");
-  const code = h("code", lines.map((line, at) => [at > 0 && "\n", codeLine(line)]));
-  const head = h("header", h("span", language), iconButton("copy", t("Copy"), () => copy(source())));
+  const code = h(
+    "code",
+    lines.map((line, at) => [at > 0 && "\n", codeLine(line)]),
+  );
+  const head = h(
+    "header",
+    h("span", language),
+    iconButton("copy", t("Copy"), () => copy(source())),
+  );
   return h(".code-block", head, h("pre", { tabindex: 0 }, code));
 }
 
@@ -96,11 +110,15 @@ function build(node, linked = false) {
       return h("a", { ...attributes, title: attributes.href, target: "_blank", rel: "noopener noreferrer" }, children);
     case "file": {
       const [, path, line] = /^(.*?)(?:(?::|#L)(\d+)[-:L\d]*|#.*)?$/s.exec(attributes.path);
-      return path && !/^[a-z]+:/i.test(path) ? fileLink(path, { line: Number(line) || undefined }, children) : h("span", children);
+      return path && !/^[a-z]+:/i.test(path)
+        ? fileLink(path, { line: Number(line) || undefined }, children)
+        : h("span", children);
     }
     case "code": {
       const file = !linked && rest[0].length < 300 && FILE.exec(rest[0]);
-      return file ? fileLink(file[1], { line: Number(file[2]) || undefined }, h("code", children)) : h("code", children);
+      return file
+        ? fileLink(file[1], { line: Number(file[2]) || undefined }, h("code", children))
+        : h("code", children);
     }
     default:
       return h(tag, attributes, children);

@@ -33,7 +33,10 @@ export function menu(anchor, items, { align = "start" } = {}) {
     if (item.heading) return h(".menu-heading", item.heading);
     const onclick = () =>
       attempt(async () => {
-        if (!item.items) return close(), item.run?.();
+        if (!item.items) {
+          close();
+          return item.run?.();
+        }
         const children = await item.items();
         if (element.isConnected) open(children, depth + 1, element);
       });
@@ -59,13 +62,19 @@ export function menu(anchor, items, { align = "start" } = {}) {
       const to = { ArrowDown: (at + 1) % rows.length, ArrowUp: Math.max(at, 0) - 1, Home: 0, End: -1 }[event.key];
       if (to !== undefined) rows.at(to)?.focus();
       else if (event.key === "ArrowRight") rows[at]?.ariaHasPopup && rows[at].click();
-      else if (depth && ["ArrowLeft", "Escape"].includes(event.key)) from.focus(), closeFrom(depth);
-      else if (["Escape", "Tab"].includes(event.key)) close();
+      else if (depth && ["ArrowLeft", "Escape"].includes(event.key)) {
+        from.focus();
+        closeFrom(depth);
+      } else if (["Escape", "Tab"].includes(event.key)) close();
       else return;
       event.preventDefault();
       event.stopPropagation();
     };
-    const level = h(".menu", { role: "menu", tabindex: -1, onkeydown }, entries.filter(Boolean).map((item) => row(item, depth)));
+    const level = h(
+      ".menu",
+      { role: "menu", tabindex: -1, onkeydown },
+      entries.filter(Boolean).map((item) => row(item, depth)),
+    );
     (anchor.closest("dialog") ?? document.body).append(level);
     levels.push(level);
     place(level, from.getBoundingClientRect(), depth ? "beside" : align);

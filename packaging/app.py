@@ -24,6 +24,7 @@ from stamp import ROOT, tag_argument
 HERE = Path(__file__).resolve().parent
 IDENTIFIER = "dev.deepcode.DeepCode"
 OLDEST_MACOS = "13.0"
+INTEL_MAC = sys.platform == "darwin" and platform.machine() == "x86_64"
 SCRIPT = """\
 #!/bin/sh
 exec "$(dirname "$(readlink -f "$0")")/python3" -I -m deepcode "$@"
@@ -66,7 +67,7 @@ def install(prefix: Path, library: Path, wheel: Path, url: str, extras: str) -> 
     wheels = "--only-binary=:all:", "--no-binary=proxy-tools"  # pure Python, but with no wheel
     target = "--python", python, "--python-platform", f"{machine}-{system}"
     pins = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
-    if (machine, system) == ("x86_64", "apple-darwin"):  # it gets the last one with a wheel
+    if INTEL_MAC:  # it gets the last one with a wheel
         pins = [line for line in pins if not line.startswith("cryptography==")]
     install = find_uv_bin(), "pip", "install", *flags, *wheels, *target, "--constraints=-"
     run(*install, f"{wheel}[{extras}]", stdin="\n".join(pins))
@@ -122,7 +123,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--python", type=Path, required=True, help="A relocatable interpreter.")
     parser.add_argument("--dist", type=Path, default=ROOT / "dist", help="Holds the tag's wheel.")
     parser.add_argument("--wheel-url", default="", help="Where the wheel will be published.")
-    parser.add_argument("--extras", default="desktop", help="With commas. [default: desktop]")
+    extras = "desktop" if INTEL_MAC else "desktop,voice"  # speech recognition has no wheel there
+    parser.add_argument("--extras", default=extras, help=f"With commas. [default: {extras}]")
     flags = parser.parse_args(arguments)
     tag, dist, mac = flags.tag, flags.dist.resolve(), sys.platform == "darwin"
     for needed in dist / tag.wheel, flags.python:

@@ -16,16 +16,24 @@ int main(int count, char **given) {
     uint32_t size = sizeof self;
     _NSGetExecutablePath(self, &size);
 #endif
-    char **words = calloc(count + 5, sizeof *words);
+    char **words = calloc(count + 10, sizeof *words);
     if (!words || !realpath(self, folder)) {
         perror(self);
         return 1;
     }
     *strrchr(folder, '/') = '\0';
     snprintf(python, sizeof python, "%s/%s", folder, PYTHON);
-    memcpy(words, (char *[]){python, "-I", "-m", "deepcode", COMMAND}, 5 * sizeof *words);
-    for (int index = 1; index < count; index++) words[4 + index] = given[index];
-    execv(python, words);
+    char *shell = getenv("SHELL"), *name = shell ? strrchr(shell, '/') : NULL;
+    char *start[] = {shell, "-l", "-c", "exec \"$@\"", "DeepCode", python, "-I", "-m", "deepcode", COMMAND};
+    memcpy(words, start, sizeof start);
+    for (int index = 1; index < count; index++) words[9 + index] = given[index];
+    /* Opened from the Finder, an app is in / and has a bare PATH, without Homebrew or Node.js. */
+    if (!getenv("TERM")) {
+        if (getenv("HOME") && getcwd(folder, sizeof folder) && !strcmp(folder, "/") && chdir(getenv("HOME")))
+            perror("HOME");
+        if (name && (!strcmp(name, "/zsh") || !strcmp(name, "/bash"))) execv(shell, words);
+    }
+    execv(python, words + 5);
     perror(python);
     return 1;
 }

@@ -119,7 +119,7 @@ def test_the_launcher_finds_its_python_wherever_the_app_is(script, tmp_path, mac
     root = tmp_path / "built"
     prefix = script("app").lay_out(root, versions.parse("v1.2.3-beta.1"), mac)
     (prefix / "bin").mkdir(parents=True)
-    (prefix / "bin/python3").write_text('#!/bin/sh\nprintf "%s|" "$@"')
+    (prefix / "bin/python3").write_text('#!/bin/sh\nprintf "%s|" "$@" "$LOGIN" "$(pwd -P)"')
     (prefix / "bin/python3").chmod(0o755)
     launcher = root = root.rename(tmp_path / "我的 App")
     if mac:
@@ -128,8 +128,10 @@ def test_the_launcher_finds_its_python_wherever_the_app_is(script, tmp_path, mac
         assert about["CFBundleVersion"] == "1.2.3" and icon.read_bytes()[:4] == b"icns"
         launcher = root / "Contents/MacOS"
     (tmp_path / "link").symlink_to(launcher / "DeepCode")
-    said = subprocess.check_output([tmp_path / "link", "a b"], text=True)
-    assert said == f"-I|-m|deepcode|{'desktop' if mac else 'serve'}|a b|"
+    (tmp_path / ".bash_profile").write_text("export LOGIN=yes")
+    env = {"HOME": str(tmp_path), "SHELL": shutil.which("bash"), **({} if mac else {"TERM": "vt"})}
+    said = subprocess.check_output([tmp_path / "link", "a b"], text=True, env=env, cwd="/")
+    assert said == "-I|-m|deepcode|" + (f"desktop|a b|yes|{tmp_path}|" if mac else "serve|a b||/|")
 
 
 @pytest.mark.parametrize("verdict", ["Accepted", "Invalid"])

@@ -3,7 +3,9 @@
 import json
 import random
 import re
+import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -185,3 +187,10 @@ def test_a_folder_of_other_files_or_another_version_is_left_alone(tmp_path):
         (tmp_path / "eval.json").write_text(text)
         with pytest.raises(DeepCodeError, match=message):
             Results(tmp_path).manifest()
+
+
+def test_results_of_version_1_are_read_past_a_torn_line(bench):
+    shutil.copytree(Path(__file__).with_name("stored") / "1", bench.out)
+    figures = json.loads(bench.run("--report", "--json").stdout)
+    assert figures["billed"] == {"usd": 0.75, "cny": 6.0}
+    assert figures["agents"]["small"]["tasks"] == {"feed-pagination": 1}

@@ -162,6 +162,10 @@ def test_limits_end_an_agent_and_the_check_still_judges(bench, deepcode):
     assert result["spend"]["requests"] == len(deepcode.api.log) == 3
     done = bench.run(*ONCE, "-t", "stuck", "-a", "idle=sleep 600", "-o", "other")
     assert done.code == 1 and "never reached the model" in done.stderr
+    put_right = bench.run(
+        *ONCE, "-t", "endless", *bench.agent("idle"), "-o", "other", "--max-steps", "1"
+    )
+    assert put_right.code == 0 and "Incomplete" not in put_right.stdout
 
 
 def test_a_failing_service_counts_against_no_agent(bench, deepcode):

@@ -38,7 +38,9 @@ def render(summary: Summary) -> str:
 
 def _figures(summary: Summary) -> Iterable[str]:
     yield _tag("h2", _("Pass rate, with its 95% interval"))
-    yield f'<div class="chart">{"".join(map(_bar, summary.scores))}</div>'
+    ticks = "".join(_tag("small", f"{share}%") for share in range(0, 101, 25))
+    axis = f'<div class="axis" aria-hidden="true">{ticks}</div>'
+    yield f'<div class="chart">{"".join(map(_bar, summary.scores))}{axis}</div>'
     yield _table(summary.agent_rows())
     note = _(
         "The interval counts tasks, since runs of one task are not independent. Steps are the mean"

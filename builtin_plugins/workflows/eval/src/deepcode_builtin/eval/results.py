@@ -102,16 +102,19 @@ class Results:
         return found  # type: ignore[no-any-return]
 
     def begin(self, wanted: Manifest) -> Manifest:
-        """Start, or go on with more agents, tasks or runs than before."""
-        if self._manifest.exists():
-            old = self.manifest()
+        """Start, or go on with more agents, tasks or runs than before. What has no result yet
+        binds nothing, so a mistyped command or model can be put right."""
+        old = self.manifest() if self._manifest.exists() else None
+        found = self.read(old.slots()) if old else {}
+        if old and (scored := [slot for slot in found if found[slot].outcome != "void"]):
+            agents, tasks = {slot.agent for slot in scored}, {slot.task for slot in scored}
             wanted = Manifest(
                 self._joined(old.conditions, wanted.conditions),
                 wanted.rates | old.rates,
                 max(old.runs, wanted.runs),
-                self._joined(old.agents, wanted.agents),
-                self._joined(old.digests, wanted.digests),
-                old.titles | wanted.titles,
+                self._joined(_only(old.agents, agents), wanted.agents),
+                self._joined(_only(old.digests, tasks), wanted.digests),
+                _only(old.titles, tasks) | wanted.titles,
                 old.started,
             )
         _write(self._manifest, wanted)
@@ -135,6 +138,10 @@ class Results:
             values = {"name": name, "old": old[name], "new": new[name]}
             raise DeepCodeError(problem.format(folder=self.folder, **values))
         return old | new
+
+
+def _only(values: dict[str, str], names: set[str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if name in names}
 
 
 def _write(path: Path, value: Result | Manifest) -> None:

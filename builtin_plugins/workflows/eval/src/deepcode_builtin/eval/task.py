@@ -105,8 +105,11 @@ def read(folder: Path) -> Task:
     file = folder / "task.toml"
     values = _checked(parse(read_text(file) or "", str(file)), file)
     prompt = re.sub(r"\r\n?", "\n", read_text(folder / "prompt.md") or "").strip()
-    if not 0 < len(prompt.encode()) <= MAX_PROMPT_BYTES or "\0" in prompt:
+    if not 0 < len(prompt.encode()) <= MAX_PROMPT_BYTES:
         problem = _("{file} must hold some text, and at most 100 kB.")
+        raise DeepCodeError(problem.format(file=folder / "prompt.md"))
+    if "\0" in prompt:
+        problem = _("{file} has a NUL character. Save it as UTF-8 text.")
         raise DeepCodeError(problem.format(file=folder / "prompt.md"))
     return Task(folder.name, folder, prompt, **values)
 
@@ -121,7 +124,7 @@ def _checked(given: dict[str, Any], file: Path) -> dict[str, Any]:
     if type(version) is int and version > VERSION:
         problem = _("{file} is of version {version}, which needs a newer DeepCode.")
         raise DeepCodeError(problem.format(file=file, version=version))
-    demand(type(version) is int and version == VERSION, "version", str(VERSION))
+    demand(type(version) is int and version == VERSION, "version", _("1, without quotes"))
     if unknown := sorted(given.keys() - _DEFAULTS.keys()):
         problem = _("{file}: there is no key {key}. The keys are: {keys}")
         keys = ", ".join(["version", *_DEFAULTS])

@@ -128,7 +128,7 @@ class Copy:
                 line = f"exec {shlex.join(script(code))} </dev/null 2>&1\n"
                 return await shell.run(
                     reader,
-                    input=os.fsencode(line),
+                    input=line.encode(errors="surrogateescape"),
                     timeout=seconds,
                     limit=MAX_LOG_BYTES,
                     survive_cancel=name == "home",

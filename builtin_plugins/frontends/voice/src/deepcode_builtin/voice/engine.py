@@ -38,14 +38,18 @@ def transcribe(path: str, language: str, sound: NDArray[Any]) -> str:
 
     if language not in ("auto", *Model.available_languages()):
         sys.exit(f"it knows no language {language!r}. Use a code such as en or zh, or auto.")
-    threads = min(os.cpu_count() or 1, 8)
+    # Its threads spin while they wait for each other, which is very slow unless cores are free.
+    threads = max(min((os.cpu_count() or 1) // 2, 8), 1)
     model = Model(path, redirect_whispercpp_logs_to=None, print_progress=False, n_threads=threads)
     if not getattr(model, "_ctx", True):  # it raises nothing, and would crash later
         sys.exit(f"{path} is damaged. Delete it, or choose another voice.model.")
     sound = np.pad(sound, (0, RATE))  # it skips what is shorter than a second
     if language == "auto":
         language = model.auto_detect_language(sound, n_threads=threads)[0][0]
-    found = model.transcribe(sound, language=language, initial_prompt=_STYLES.get(language, ""))
+    # By default, speech that it cannot make out is decoded 26 times over.
+    retries: dict[str, Any] = {"temperature_inc": 0.5, "greedy": {"best_of": 1}}
+    style = _STYLES.get(language, "")
+    found = model.transcribe(sound, language=language, initial_prompt=style, **retries)
     return joined([segment.text for segment in found])
 
 

@@ -35,5 +35,5 @@ def test_spoken_sentences_are_transcribed(deepcode, monkeypatch):
         english = heard(spoken("Please open the file and run the tests again.", "en-us"))
         assert "open the file" in english.lower()
         assert api("GET", "voice")["download"] is False
-        chinese = heard(spoken("你好，今天天气很好。", "cmn-latn-pinyin"), language="zh_CN")
-        assert re.search("[\u4e00-\u9fff]{2}", chinese)
+        chinese = heard(spoken("一，二，三，四，五。", "cmn-latn-pinyin"), language="zh_CN")
+        assert "一二三" in re.sub(r"\W", "", chinese)

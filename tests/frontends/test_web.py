@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import threading
+import time
 
 import pytest
 from PIL import Image
@@ -77,8 +78,15 @@ def test_a_session_goes_between_a_terminal_and_the_server(deepcode, api):
     deepcode.open()
 
     api.turn(name, "From the server.")
-    assert api("POST", f"sessions/{name}/release")["command"].endswith(f"--resume {name}")
+    deadline = time.monotonic() + TIMEOUT
+    while not any(deepcode.home.glob(f"**/{name}/on-offer")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
     assert deepcode.run(prompt="Back.", flags=["--resume", name]).ended.outcome == "done"
+    with api.events() as events:
+        assert api("POST", f"sessions/{name}/open")["asides"] == []
+        assert events.until("Rebased", name)["reason"] == "elsewhere"
+    assert api("POST", f"sessions/{name}/release")["command"].endswith(f"--resume {name}")
     last = api("GET", f"sessions/{name}/messages", limit=3)
     earlier = api("GET", f"sessions/{name}/messages", before=last["before"])
     assert (texts(earlier) + texts(last))[::2] == [

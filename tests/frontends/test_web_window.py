@@ -25,8 +25,8 @@ opt_in = pytest.mark.skipif(
     ],
 )
 def test_a_web_view_that_cannot_start_is_explained(deepcode, monkeypatch, start, advice):
-    lines = ["import os", "settings, WebViewException = {}, LookupError"]
-    lines += ["def create_window(*a, **k): pass", f"def start(work): {start}"]
+    lines = ["import os, unittest.mock", "settings, WebViewException = {}, LookupError"]
+    lines += ["create_window = unittest.mock.MagicMock()", f"def start(work): {start}"]
     library = deepcode.write("~/site/webview.py", "\n".join(lines))
     monkeypatch.setenv("PYTHONPATH", str(library.parent), prepend=os.pathsep)
     monkeypatch.setenv("DISPLAY", "unused")

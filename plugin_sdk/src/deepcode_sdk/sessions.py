@@ -74,6 +74,13 @@ class Sessions(Protocol):
     def in_use(self, session: Saved) -> bool:
         """Whether a DeepCode has it open."""
 
+    def ask_for(self, session: Saved) -> bool:
+        """Whether it is free, once a DeepCode that has it on offer has had time to close it."""
+
+    def offer(self, idle: bool) -> bool:
+        """Say whether another DeepCode may have this session. Call it every second or so, and
+        close the session when it returns true: then one has asked for it."""
+
     def records(self, session: Saved) -> Iterator[Mapping[str, Any]]:
         """All of its log, as docs/storage.md describes it."""
 

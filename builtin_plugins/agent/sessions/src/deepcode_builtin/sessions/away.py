@@ -42,7 +42,8 @@ def _welcome_back(ctx: Context) -> None:
         ctx.settings.options.get("switched") == "fork" or "fork_session" in ctx.settings.options
     )
     text = _("You are in a copy: {title}") if forked else _("Resumed: {title}")
-    ctx.notify(text.format(title=wording.title(session)))
+    if forked or "served" not in ctx.settings.options:  # a server reopens sessions all the time
+        ctx.notify(text.format(title=wording.title(session)))
     if session.branch and now and now != session.branch:
         text = _("That was on the git branch {then}, and you are now on {now}.")
         ctx.notify(text.format(then=session.branch, now=now), "warning")

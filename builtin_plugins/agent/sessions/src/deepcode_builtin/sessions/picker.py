@@ -62,7 +62,7 @@ async def go_on(ctx: Context, session: Saved) -> str | None:
     if session.id == ctx.session_id:
         return _("You are in that session.")
     next(sessions.records(session), None)  # a newer format is refused before this session ends
-    if not sessions.in_use(session):
+    if await asyncio.to_thread(sessions.ask_for, session):
         return move(ctx, session)
     text = _("It is open in another DeepCode, and only one can write to it.")
     fork = Choice("fork", _("Go on in a copy"), _("The other one goes on undisturbed."))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from deepcode_builtin.store import about, blobs, conversation, lines, listing
+from deepcode_builtin.store import about, blobs, conversation, lines, listing, offers
 from deepcode_builtin.store.logfile import InUseError, LogFile, add, claim
 from deepcode_builtin.store.opening import CHILDREN, sessions_folder
 from deepcode_builtin.store.transcript import Transcript
@@ -28,6 +28,7 @@ class Library:
         self._ctx, self._folder = ctx, sessions_folder(ctx)
         self._transcript: Transcript | None = None
         self._transcribed = 0
+        self._offer: offers.Offer | None = None
 
     def current(self) -> Saved:
         ctx = self._ctx
@@ -59,6 +60,14 @@ class Library:
             except InUseError:
                 return True
         return False
+
+    def ask_for(self, session: Saved) -> bool:
+        offers.take_up(session.path)
+        return not self.in_use(session)
+
+    def offer(self, idle: bool) -> bool:
+        self._offer = self._offer or offers.Offer(self.current().path)
+        return self._offer.renew(idle and self._ctx.get(Store).saved)
 
     def records(self, session: Saved) -> Iterator[Mapping[str, Any]]:
         if self._unsaved(session):

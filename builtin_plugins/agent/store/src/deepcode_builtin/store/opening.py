@@ -67,7 +67,7 @@ def _new_path(ctx: Context) -> Path:
 
 
 def _reopen(ctx: Context, new: Path, keep: bool, forks: bool) -> Store:
-    from deepcode_builtin.store import forking, listing
+    from deepcode_builtin.store import forking, listing, offers
 
     name, folder = ctx.settings.options.get("resume"), new.with_suffix("")
     asks = ctx.interactive and ctx.registry.find(SlashCommand, "resume") is not None
@@ -87,6 +87,7 @@ def _reopen(ctx: Context, new: Path, keep: bool, forks: bool) -> Store:
     if forks:
         forking.fork(found, new)
         return LogFile(ctx, new, exists=True, forked=True)
+    offers.take_up(found.path)
     try:
         return LogFile(ctx, found.path, exists=True)
     except InUseError as error:

@@ -47,7 +47,7 @@ def transcribe(path: str, language: str, sound: NDArray[Any]) -> str:
     if language == "auto":
         language = model.auto_detect_language(sound, n_threads=threads)[0][0]
     # By default, speech that it cannot make out is decoded 26 times over.
-    retries: dict[str, Any] = {"temperature_inc": 0.5, "greedy": {"best_of": 1}}
+    retries: dict[str, Any] = {"temperature_inc": 0.4, "greedy": {"best_of": 1}}
     style = _STYLES.get(language, "")
     found = model.transcribe(sound, language=language, initial_prompt=style, **retries)
     return joined([segment.text for segment in found])

@@ -15,6 +15,7 @@ from deepcode_sdk.hosting import describe
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.schedules import session_crons
 from deepcode_sdk.server import Refusal
+from deepcode_sdk.sessions import Sessions
 from deepcode_sdk.tasks import Tasks
 
 _ = translator(__file__)
@@ -81,13 +82,16 @@ class Conversation:
         else:
             raise Refusal(_("The session has not begun. Answer its question."), 409, "starting")
 
-    async def close(self, reason: str = "released") -> None:
+    def leave(self, reason: str = "released") -> None:
         if not self.leaving:
             self.leaving, self.reason = True, reason
+            self.ctx.get(Sessions).offer(False)
             self._leave.set()
-            if not self.begun:
-                await asyncio.sleep(0)  # a task that never ran would not free the lock
-                self.life.cancel()
+            if not self.begun:  # but not at once: a task that never ran would not free the lock
+                asyncio.get_running_loop().call_soon(self.life.cancel)
+
+    async def close(self, reason: str = "released") -> None:
+        self.leave(reason)
         await asyncio.wait([self.life])
 
     def snapshot(self) -> Json:
@@ -161,4 +165,5 @@ class Conversation:
         for _text in self._queued:
             self.session.send(p.Recall())
         self.switch, self.leaving, self.reason = switch, True, "moved"
+        self.ctx.get(Sessions).offer(False)
         self._leave.set()

@@ -20,7 +20,7 @@ from deepcode_sdk.trust import with_stored_trust
 
 _ = translator(__file__)
 MAX_LIVE, MAX_RELEASED = 64, 500
-SWEEP_SECONDS = 1
+SWEEP_SECONDS = 0.5
 _ONE_SESSION = ("continue", "resume", "session_id", "fork_session", "workspace")
 
 
@@ -102,6 +102,8 @@ class Hub:
         if (found := await self.find(session_id)) is None:
             await self._make_room()
             saved = None if self.is_unsaved(session_id) else await self.saved(session_id)
+            if saved and session_id not in self.live:  # the store would wait on the event loop
+                await asyncio.to_thread(self.library.ask_for, saved)
             found = await self.find(session_id) or self._reopen(session_id, saved)
         found.touch()
         await found.usable()
@@ -128,6 +130,10 @@ class Hub:
             kept = self._history = saved, log.messages
         return kept[1]
 
+    @property
+    def working(self) -> bool:
+        return any(c.working for c in self.live.values() if not c.leaving)
+
     def forget(self, session_id: str) -> None:
         self._released.pop(session_id, None)
         self._history = None
@@ -139,8 +145,11 @@ class Hub:
             await asyncio.sleep(SWEEP_SECONDS)
             for conversation in list(self.live.values()):
                 conversation.refresh()
-                if 0 < limit < self._idle_seconds(conversation):
-                    await conversation.close()
+                if conversation.leaving or not conversation.begun:
+                    continue
+                idle = self._idle_seconds(conversation)
+                if conversation.ctx.get(Sessions).offer(idle > 0) or 0 < limit < idle:
+                    conversation.leave()
 
     async def close(self) -> None:
         self._stopping = True
@@ -156,7 +165,7 @@ class Hub:
         flags = self._flags
         layers = [layer for layer in flags.layers if layer.scope == "flag"]
         options = {k: v for k, v in flags.options.items() if k not in _ONE_SESSION}
-        files = options.get("settings", ())
+        files, options["served"] = options.get("settings", ()), True
         return self.app.settings(
             absolute(folder) if folder else flags.project, files, layers, options
         )
@@ -187,7 +196,8 @@ class Hub:
             settings = settings.overlay(old.values if old else {}, resume=session_id)
         conversation = self._start(settings)
         conversation.recent.asides.extend(old.asides if old else ())
-        self._released.pop(session_id, None)
+        if self._released.pop(session_id, None) and not old:
+            self.publish("Rebased", session_id, reason="elsewhere")  # a page has an old history
         return conversation
 
     def _start(self, settings: Settings) -> Conversation:

@@ -34,19 +34,37 @@ def main() -> None:
         window.events.shown.wait()
         say("open")
         for line in sys.stdin:
-            verb, address = json.loads(line)
+            verb, text = json.loads(line)
             if verb == "show":
-                window.load_url(address)
+                window.load_url(text)
+            elif verb == "confirm":
+                window.confirm_close = bool(text)
+                window.localization["global.quitConfirmation"] = text
             else:
                 say(next(iter(window.create_file_dialog(webview.FileDialog.FOLDER) or ()), None))
         os._exit(0)  # the server has gone
 
+    window.events.initialized += _mend_qt
     try:
         webview.start(obey)
     except webview.WebViewException:
         say("missing")
         os._exit(1)
     os._exit(0)  # `obey` still waits for a line
+
+
+def _mend_qt() -> None:
+    """pywebview 6.2 answers a page's request for the microphone with a number, which Qt 6 refuses
+    to take, so that the page waits for ever."""
+    if (qt := sys.modules.get("webview.platforms.qt")) is None:
+        return
+
+    def decide(page: Any, origin: Any, feature: Any) -> None:
+        policy, allowed = page.PermissionPolicy, feature == page.Feature.MediaAudioCapture
+        answer = policy.PermissionGrantedByUser if allowed else policy.PermissionDeniedByUser
+        page.setFeaturePermission(origin, feature, answer)
+
+    qt.BrowserView.WebPage.onFeaturePermissionRequested = decide
 
 
 if __name__ == "__main__":

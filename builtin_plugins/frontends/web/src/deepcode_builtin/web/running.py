@@ -78,7 +78,9 @@ class Running:
                     await _released(hub)
                 hub.choose_folder = window.choose_folder
                 window.show(self._access.address_for_once())
-                await self._stop.wait()
+                while not self._stop.is_set():
+                    window.ask_before_closing(hub.working)
+                    await asyncio.sleep(0.2)
 
         with self._socket:
             asyncio.run(run())

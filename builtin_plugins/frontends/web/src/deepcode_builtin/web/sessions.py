@@ -208,7 +208,7 @@ class SessionRoutes:
 
     async def _free(self, name: str) -> Saved:
         saved = await self._hub.saved(name)
-        if await asyncio.to_thread(self._library.in_use, saved):
+        if not await asyncio.to_thread(self._library.ask_for, saved):
             raise in_use()
         return saved
 

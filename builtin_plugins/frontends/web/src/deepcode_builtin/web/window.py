@@ -26,7 +26,7 @@ class Window:
     """Speaks lines of JSON with `pane`. `closed` is called when the process has ended."""
 
     def __init__(self, closed: Callable[[], None]) -> None:
-        self._closed = closed
+        self._closed, self._asks = closed, False
         self._complaints: deque[str] = deque(maxlen=_LAST_LINES)
         self._one_dialog = asyncio.Lock()
 
@@ -74,6 +74,11 @@ class Window:
 
     def show(self, address: str) -> None:
         self._write(["show", address])
+
+    def ask_before_closing(self, asks: bool) -> None:
+        if asks != self._asks:
+            self._asks = asks
+            self._write(["confirm", _("DeepCode is still at work. Stop it and quit?") * asks])
 
     async def choose_folder(self) -> str | None:
         async with self._one_dialog:

@@ -1,4 +1,4 @@
-"""How a DeepCode that holds an idle session gives it up: it makes a file, and another removes it."""
+"""How a DeepCode gives up an idle session: it makes a file, and another removes it."""
 
 import os
 import time

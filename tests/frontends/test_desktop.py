@@ -82,6 +82,7 @@ def test_from_the_first_run_through_an_edit_its_diff_a_rewind_and_a_reload(
     assert calc.read_text() == BEFORE
     desk.button("Approve").click()
     expect(page.locator(".reply strong")).to_have_text("adds")
+    expect(page.locator(".call .code-keyword").first).to_have_text("def")
     expect(page.locator(".call mark")).to_have_text(["-", "+"])
     expect(page.locator(".call .diff-stats")).to_have_text("+1−1")
     assert calc.read_text() == AFTER
@@ -257,6 +258,10 @@ def test_the_composer(desk, deepcode):
     sent = deepcode.api.log[-1]
     assert all(part in sent.news for part in ("LIMIT = 731", "[image]", "the number is 947"))
     assert sent.body["reasoning_effort"] == "max"
+
+    desk.say("!echo $((6 * 7))")
+    expect(page.locator(".shown")).to_contain_text("42")
+    expect(page.locator(".call", has_text="Bash")).to_have_count(0)
 
     desk.box.press_sequentially("/contex")
     expect(page.get_by_role("option").first).to_contain_text("/context")

@@ -1,5 +1,6 @@
 """What the page needs beyond the HTTP API: chiefly Markdown and colours for code."""
 
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -19,7 +20,7 @@ def build(server: Server) -> list[BaseRoute]:
             for routes in server.app.registry(server.settings()).all(Routes).values()
             if routes.static and (routes.static / EXTENSION).is_file()
         ]
-        return JSONResponse({"modules": modules})
+        return JSONResponse({"modules": modules}, background=BackgroundTask(_warm_up))
 
     async def details(request: Request) -> Response:
         session = await server.session(request.path_params["id"])
@@ -38,6 +39,13 @@ def build(server: Server) -> list[BaseRoute]:
         Route("/api/desktop/markdown", _markdown, methods=["POST"]),
         Route("/api/desktop/highlight", _highlight, methods=["POST"]),
     ]
+
+
+def _warm_up() -> None:
+    """A page is starting, so its first session need not wait for the imports."""
+    from deepcode_builtin.desktop.markdown import document
+
+    document("```python\npass\n```")
 
 
 async def _markdown(request: Request) -> Response:

@@ -4,6 +4,7 @@
 // repeat; `connection`; and `failure`, when no session could be shown.
 
 import { api, toast } from "./kit.js";
+import { drawn } from "./kit/markdown.js";
 import { emit, shell } from "./shell.js";
 
 const RETRY = 3_000;
@@ -98,6 +99,8 @@ export async function show(id, { quiet = false } = {}) {
   adopt(snapshot, mine.events);
   if (snapshot.state.status !== "stored") return;
   // The history is drawn first, as opening waits for hooks and servers. Its state comes as an event.
+  await drawn();
+  if (shell.session.id !== id) return;
   api.post(`${path}/open`).catch((error) => {
     if (shell.session.id !== id) return;
     setState({ ...shell.session, ...(error.code === "in_use" ? { status: "elsewhere" } : { error: error.message }) });

@@ -40,7 +40,7 @@ export function sidebar() {
     const mine = ++asked;
     const answer = await api
       .get("sessions", { q: search.value, limit })
-      .catch((error) => ({ sessions, total, problem: error.message }));
+      .catch((error) => ({ sessions, total, problem: error.code !== "offline" && error.message }));
     if (mine !== asked) return;
     ({ sessions, total, problem } = answer);
     draw();

@@ -5,6 +5,7 @@ import { codeBlock } from "../kit/markdown.js";
 import { t } from "../texts.js";
 
 const [DIFF_ROWS, LINE_WIDTH, STEP] = [40, 200, 200_000];
+const IN_COLUMNS = /^\$ |\S {2}|\t/m;
 const BOXES = { completed: "checkCircle", in_progress: "play", blocked: "warning" };
 
 /** Plain text. Past `lines`, a button shows more. */
@@ -72,5 +73,10 @@ export function display({ kind, text = "", title = "", rows = [] }, { titled = t
   };
   const lists = { table, checklist, bars };
   const body = drawers[kind]?.() ?? [rows.length > 0 && lists[kind]?.(rows), text && longText(text.trimEnd(), 200)];
-  return h(".display", { "data-kind": kind }, titled && title && kind !== "code" && h("h3", title), body);
+  return h(
+    ".display",
+    { "data-kind": kind, class: kind === "text" && IN_COLUMNS.test(text) && "mono" },
+    titled && title && kind !== "code" && h("h3", title),
+    body,
+  );
 }

@@ -121,13 +121,15 @@ function approval({ choices }, answer, pick) {
   const named = { yes: t("Approve"), always: t("Always allow"), no: t("Reject") };
   const main = Object.keys(named).flatMap((id) => choices.filter((choice) => choice.id === id));
   const note = wordsField({ placeholder: t("Or say what to do instead…") }, (words) => answer(["no"], words));
-  const one = (choice, at) => {
+  const one = (choice) => {
+    // A digit means the same in every approval, whichever choices it has.
+    const key = Object.keys(named).indexOf(choice.id) + 1;
     const run = () => (choice.id === "no" ? answer(["no"], note.value) : pick(choice));
     const options = {
       kind: choice.id === "yes" && "primary",
       title: choice.description,
-      "data-key": at + 1,
-      "aria-keyshortcuts": at + 1,
+      "data-key": key,
+      "aria-keyshortcuts": key,
     };
     return button(named[choice.id], run, options);
   };

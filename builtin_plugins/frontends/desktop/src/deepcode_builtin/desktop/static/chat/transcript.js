@@ -16,6 +16,7 @@ export class Transcript {
   /** What the user has said, until the history has it. */
   #said = null;
   #checklist = null;
+  #ran = null;
   #past;
 
   /** A `past` one is an earlier page, whose files are not recent. */
@@ -56,6 +57,7 @@ export class Transcript {
         break;
       case "CallFinished":
         this.#finish(this.#calls.get(event.call.id), event.result);
+        if (event.call.origin === "user") this.#ran = this.#calls.get(event.call.id);
         if (event.call.origin) this.#calls.delete(event.call.id);
         break;
       case "Asked":
@@ -66,7 +68,7 @@ export class Transcript {
         break;
       case "TurnEnded":
         this.#reply?.finish();
-        this.#reply = this.#said = null;
+        this.#reply = this.#said = this.#ran = null;
         this.#calls.clear();
     }
     this.#aside(event);
@@ -103,6 +105,8 @@ export class Transcript {
 
   #message(message) {
     if (message.source) {
+      // A command that the user ran is recorded so, and its card would say the same again.
+      if (message.display) this.#ran?.element.remove();
       if (message.display) this.#aside({ type: "Shown", display: message.display });
     } else if (message.role === "user") {
       (this.#said ?? this.#add(new OwnMessage(message.text ?? ""))).settle(message);

@@ -64,6 +64,13 @@ export function diffView(diff, { split = false, path = "", limit = ROWS_AT_ONCE 
   });
   const widest = rows.reduce((most, [row]) => Math.max(most, row?.old || 0, row?.now || 0), 10);
   view.style.setProperty("--digits", String(widest).length);
+  // Colours cost a request, and most diffs of a long session are never scrolled to.
+  const uncoloured = [];
+  const watcher = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    watcher.disconnect();
+    uncoloured.splice(0).forEach(colour);
+  });
   const show = (from, count) => {
     const part = rows.slice(from, rows.length - from - count < 4 ? undefined : from + count);
     const cells = new Map();
@@ -74,7 +81,10 @@ export function diffView(diff, { split = false, path = "", limit = ROWS_AT_ONCE 
           row.map((side, at) => draw(side, split ? ["old", "now"][at] : "", cells)),
         ),
       );
-    colour(cells);
+    uncoloured.push(cells);
+    // Observing anew reports it again if it is in sight already.
+    watcher.unobserve(view);
+    watcher.observe(view);
     const left = rows.length - from - part.length;
     const onclick = ({ currentTarget }) => {
       currentTarget.remove();

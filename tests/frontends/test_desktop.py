@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
@@ -338,11 +339,13 @@ def test_a_long_session_that_a_terminal_holds_is_read_and_then_copied(held_sessi
     expect(page.locator(".bubble")).to_have_count(0)
 
 
-def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, deepcode):
+def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, monkeypatch):
     page, status, posted = desk.page, {"state": "ready", "current": "0.1.0", "version": "0.2.1"}, []
     page.route("**/api/updates", lambda route: route.fulfill(json=status))
-    page.route("**/api/updates/relaunch", lambda route: posted.append(route.request.post_data))
+    page.route("**/api/updates/relaunch", lambda route: route.fulfill(json=status))
+    monkeypatch.setenv("DEEPCODE_SERVE_TOKEN", "the-same-token-after-a-relaunch-0123456789")
     desk.open()
+    desk.say("Hello")
     expect(page.locator(".update")).to_have_text("Relaunch to updatev0.2.1")
     desk.button("Not now").click()
     expect(page.locator(".update")).to_be_hidden()
@@ -377,3 +380,10 @@ def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, deepcode):
         page.locator(".update button").click()
     session = page.url.rpartition("/")[2]
     assert json.loads(request.value.post_data) == {"version": "0.2.1", "session": session}
+    with desk.process:
+        desk.process.terminate()
+    status.update(state="current", mandatory=False)
+    with page.expect_event("load"):
+        desk.serve(f"--port={urlsplit(desk.address).port}")
+    expect(page.locator(".reply .markdown")).to_have_text("All done.")
+    expect(page.locator(".update")).to_be_hidden()

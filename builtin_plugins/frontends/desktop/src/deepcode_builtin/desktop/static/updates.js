@@ -1,6 +1,21 @@
 // The "Relaunch to update" banner.
 
-import { ago, api, attempt, badge, dialog, fill, h, icon, iconButton, mark, menu, spinner, toast } from "./kit.js";
+import {
+  ago,
+  api,
+  attempt,
+  badge,
+  confirm,
+  dialog,
+  fill,
+  h,
+  icon,
+  iconButton,
+  mark,
+  menu,
+  spinner,
+  toast,
+} from "./kit.js";
 import { shell } from "./shell.js";
 import { t } from "./texts.js";
 
@@ -19,6 +34,11 @@ export function watchUpdates() {
   }
 
   async function relaunch(version = status.version) {
+    const { sessions } = await api.get("sessions");
+    if (sessions.some((session) => ["busy", "waiting"].includes(session.status))) {
+      const text = t("A session is at work. Its turn will stop, and you can resume it afterwards.");
+      if (!(await confirm({ title: t("Relaunch now?"), text, label: t("Relaunch") }))) return;
+    }
     clearTimeout(timer);
     relaunching = version;
     draw();

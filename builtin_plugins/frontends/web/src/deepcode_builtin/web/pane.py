@@ -7,6 +7,7 @@ from typing import Any
 
 TITLE, BACKGROUND = "DeepCode", "#131418"
 SIZE, SMALLEST = (1280, 820), (760, 520)
+_PERMISSIONS = ("MediaAudioCapture", "ClipboardReadWrite")
 
 
 def main() -> None:
@@ -54,17 +55,25 @@ def main() -> None:
 
 
 def _mend_qt() -> None:
-    """pywebview 6.2 answers a page's request for the microphone with a number, which Qt 6 refuses
-    to take, so that the page waits for ever."""
+    """pywebview 6.2 makes calls that Qt 6 no longer has, so that a request for the microphone is
+    never answered, and a download is never saved."""
     if (qt := sys.modules.get("webview.platforms.qt")) is None:
         return
 
     def decide(page: Any, origin: Any, feature: Any) -> None:
-        policy, allowed = page.PermissionPolicy, feature == page.Feature.MediaAudioCapture
+        policy, allowed = page.PermissionPolicy, getattr(feature, "name", "") in _PERMISSIONS
         answer = policy.PermissionGrantedByUser if allowed else policy.PermissionDeniedByUser
         page.setFeaturePermission(origin, feature, answer)
 
-    qt.BrowserView.WebPage.onFeaturePermissionRequested = decide
+    def save(view: Any, download: Any) -> None:
+        if path := qt.QFileDialog.getSaveFileName(view, TITLE, download.suggestedFileName())[0]:
+            download.setDownloadDirectory(os.path.dirname(path))
+            download.setDownloadFileName(os.path.basename(path))
+            download.accept()
+
+    if qt.QtCore.qVersion().startswith("6."):
+        qt.BrowserView.WebPage.onFeaturePermissionRequested = decide
+        qt.BrowserView.on_download_requested = save
 
 
 if __name__ == "__main__":

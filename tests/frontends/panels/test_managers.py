@@ -107,6 +107,11 @@ def test_a_server_is_added_signed_in_to_and_removed_in_every_session(deepcode, s
         served.post("/mcp", action="logout", name="r")
         assert peer.revoked
 
+    deepcode.write(".mcp.json", json.dumps({"mcpServers": {"theirs": wild()}}))
+    served.post("/mcp", action="remove", name="r")
+    assert states() == states(other) == {"theirs": "disabled"}
+    assert "not trusted" in served.refused("POST", "/mcp", action="enable", name="theirs")
+
 
 def test_a_plugin_is_installed_only_when_verified_and_agreed_to(deepcode, world, served):
     manifest = json.dumps({"name": "kit", "version": "1.0"})
@@ -131,4 +136,6 @@ def test_a_plugin_is_installed_only_when_verified_and_agreed_to(deepcode, world,
     world.release("ann/hi", "v1", plugin_wheel(), signer=workflow("eve/hi"))
     said = plugin(served, "install", "gh:ann/hi", answer=True)
     assert "eve/hi" in said["error"] and "question" not in said and not world.lock()
+    assert "Made here" in plugin(served, "new", "--dir", "here", "hi")["result"]
+    assert deepcode.path("here/pyproject.toml").is_file()
     assert "words must be" in plugin(served)["error"]

@@ -43,6 +43,8 @@ def test_a_terminal_is_a_real_one_and_outlives_its_socket(deepcode, served):
         first.send(b"\x03")
         first.send(b"echo code $?\n")
         read(first, "code 130")
+        first.send("echo 好\x7fa | wc -c | tr 2 B\n".encode())
+        read(first, "B\r\n[^B]*B\r\n")
 
         with served.socket(route) as second:
             read(second, "你好")

@@ -159,16 +159,22 @@ class Pool:
         await self.reload()
 
     async def reload(self) -> None:
-        trust.refresh(self._ctx)
-        found = sources.find(self._ctx.settings, self._ctx.registry.all(Bundle).values()).servers
-        for name, server in list(self.servers.items()):
+        """New entries are judged by the trust that the files have now. The session keeps its own:
+        to withdraw that would switch off the project's hooks in mid-task."""
+        ctx, given = self._ctx, bool(self._ctx.settings.options.get("trust"))
+        settings = ctx.settings.reread(given)
+        settings = settings if given else trust.with_stored_trust(ctx.app, settings)
+        found = sources.find(settings, ctx.registry.all(Bundle).values()).servers
+        for name, server in (before := list(self.servers.items())):
             was, now = server.configured, found.get(name)
             if was.scope != "session" and (now is None or now.source != was.source):
                 await server.stop()
                 self.servers.pop(name, None)
                 self._offers.pop(name, None)
-                self._publish()
-        self.load()
+        for name in (name for name in found if name not in self.servers):
+            self._put(found[name])
+        if before or self.servers:
+            self._publish()
 
     async def sign_in(self, name: str, paste: Callable[[str], Awaitable[str | None]]) -> None:
         from deepcode_builtin.mcp.command import sign_in

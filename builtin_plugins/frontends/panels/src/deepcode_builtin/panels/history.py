@@ -51,7 +51,8 @@ def routes(server: Server) -> list[BaseRoute]:
         changes = (await checkpoints.preview(point)).changes
         own = [change for change in changes if change.path == path.resolve()]
         answer: dict[str, Any] = {"file": _listed(files, own), "turn": None}
-        turn = next((v.turn for v in checkpoints.history(path) if v.point == point), "")
+        by_calls = (version for version in checkpoints.history(path) if version.tool != "rewind")
+        turn = next((version.turn for version in by_calls if version.point == point), "")
         if turn in (prompts := _prompts(ctx)):
             changes, gaps = await checkpoints.preview(checkpoints.point(turn))
             actions = ["both", "code"] * bool(changes) + ["conversation"]

@@ -18,14 +18,14 @@ KEPT_BYTES = 1_000_000
 WINDOW_BYTES = 256_000
 MAX_INPUT_BYTES = 16_000_000
 HANG_UP_SECONDS = 1
-# `Shell` gives a child a session of its own, and this gives that session the terminal. Python
-# ignores two signals, and the shell's programs would inherit that.
+_IUTF8 = 0x4000  # on Linux and macOS alike: Backspace takes back a character, not a byte
+# `Shell` gives a child a session of its own, and this gives that session the terminal. The
+# shell's programs would inherit each signal that Python, or whatever started us, ignores.
 _LOGIN = """
 import os, signal, sys
 os.login_tty(int(sys.argv[1]))
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+for name in "SIGHUP", "SIGINT", "SIGQUIT", "SIGPIPE", "SIGXFSZ":
+    signal.signal(getattr(signal, name), signal.SIG_DFL)
 os.execv(sys.argv[2], sys.argv[2:])
 """
 
@@ -59,6 +59,8 @@ class Pty:
             raise DeepCodeError(problem.format(reason=error.strerror)) from None
         try:
             _resize(master, columns, rows)
+            modes = termios.tcgetattr(slave)
+            termios.tcsetattr(slave, termios.TCSANOW, [modes[0] | _IUTF8, *modes[1:]])
             # A Mac's terminals start login shells, and its users keep their PATH in the profile.
             login = ["-l"] * (sys.platform == "darwin")
             argv = [sys.executable, "-I", "-S", "-c", _LOGIN, str(slave), shell, *login]

@@ -89,7 +89,6 @@ export class Dock {
 
   redraw() {
     fill(this.#strip, this.tabs.map((tab) => this.#label(tab)));
-    this.element.dispatchEvent(new Event("tabs"));
   }
 
   #label(tab) {

@@ -8,6 +8,8 @@ import { versionName } from "./history.js";
 export class Source {
   /** A line to bring into view at the next drawing. */
   line;
+  /** The editor that last showed an earlier version. */
+  earlier;
   #notice = h(".file-notice", { hidden: true, role: "status" });
   #host = h(".file-editor");
   #tools = h(".row");
@@ -41,6 +43,7 @@ export class Source {
 
   destroy() {
     this.#editor?.destroy();
+    this.earlier?.destroy();
   }
 
   async page(file) {
@@ -73,7 +76,7 @@ export class Source {
       await this.tab.show();
       const { stamp } = await this.tab.get("");
       const actions = [{ label: t("Overwrite it"), kind: "danger", run: () => put(stamp) }, { label: t("Cancel"), kind: "plain" }];
-      const body = h("p", `${error.message} ${t("Saving would discard that change.")}`);
+      const body = h("div", h("p", error.message), h("p", t("Saving would discard that change.")));
       if (!(saved = await dialog({ title: t("Not saved"), body, actions }).closed)) return false;
     }
     this.#base = { text, stamp: saved.stamp };
@@ -132,7 +135,8 @@ export async function versionOf(tab, versions) {
   const draw = () => {
     if (file.kind !== "text") return unlike(file);
     const host = h(".file-editor");
-    attempt(() => editor(host, { text: file.text, path: file.path }));
+    tab.source.earlier?.destroy();
+    attempt(async () => (tab.source.earlier = await editor(host, { text: file.text, path: file.path })));
     return host;
   };
   return { key: [tab.point, file.stamp], facts: factsOf(file), tools, draw };

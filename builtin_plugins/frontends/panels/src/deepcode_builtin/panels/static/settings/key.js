@@ -5,7 +5,7 @@ import { t } from "../texts.js";
 import { line, more, short } from "./parts.js";
 
 export function keyLine({ shell, reload }) {
-  const { source } = shell.app.key;
+  const { source, problem } = shell.app.key;
   const refresh = async () => {
     shell.app.key = (await api.get("app")).key;
     await reload();
@@ -50,5 +50,5 @@ export function keyLine({ shell, reload }) {
         more(t("DeepSeek API key"), [{ label: t("Remove the saved key"), icon: "trash", danger: true, run: remove }]),
       ]
     : button(t("Add a key"), () => attempt(replace), { kind: "primary" });
-  return line([t("DeepSeek API key"), !source && badge(t("Not set"), "yellow")], source && t("From {origin}", { origin: short(shell, source) }), controls);
+  return line([t("DeepSeek API key"), !source && badge(t("Not set"), "yellow")], source ? t("From {origin}", { origin: short(shell, source) }) : problem, controls);
 }

@@ -48,7 +48,7 @@ export async function model(page) {
   return [
     group(t("Account"), keyLine(page), form.row("baseURL", t("API address"), t("Change it to use a relay."))),
     group(
-      t("New sessions"),
+      t("Defaults"),
       form.row("model", t("Model"), null, { options: [{ value: null, label: t("Default") }, ...models] }),
       form.row("effortLevel", t("Effort"), t("How long the model thinks before it answers."), efforts),
       form.row("outputStyle", t("Output style"), t("default, explanatory, learning, proactive, or one of your own.")),
@@ -76,10 +76,10 @@ export async function permissions(page) {
   };
   const described = new Map(page.shell.session?.modes?.map(({ name, description }) => [name, description]));
   const modes = form.states.find(({ key }) => key === "permissions.defaultMode")?.choices ?? [];
-  const cautions = { bypassPermissions: t("In every new session, the agent will change files and run commands without asking you.") };
+  const cautions = { bypassPermissions: t("In open and new sessions, the agent will change files and run commands without asking you.") };
   const options = modes.map((value) => ({ value, label: labels[value] ?? value, description: described.get(value), caution: cautions[value] }));
   return [
-    group(null, form.row("permissions.defaultMode", t("Default mode"), t("The mode that a new session starts in."), { options })),
+    group(null, form.row("permissions.defaultMode", t("Default mode"), t("For every session that has not chosen its own."), { options })),
     group(
       t("Rules"),
       form.row("permissions.allow", t("Allow"), t("These run without asking."), { placeholder: "Bash(npm test:*)" }),

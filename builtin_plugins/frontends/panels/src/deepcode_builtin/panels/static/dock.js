@@ -29,6 +29,8 @@ export class Dock {
     this.element = h("aside.dock", { hidden: true, tabindex: -1, "aria-label": t("File panel") }, this.#grip, bar, this.#body);
     this.#resize(USUAL);
     shell.addPanel(this.element);
+    new ResizeObserver(() => this.#revealCurrent()).observe(this.#strip);
+    this.#strip.addEventListener("wheel", ({ deltaY }) => (this.#strip.scrollLeft += deltaY), { passive: true });
 
     const when = () => this.visible;
     // A browser keeps Mod+W for itself, so that one works only in the app's own window.
@@ -56,7 +58,7 @@ export class Dock {
     this.element.hidden = false;
     for (const each of this.tabs) each.element.hidden = each !== tab;
     this.redraw();
-    this.#strip.querySelector(".current").scrollIntoView({ inline: "nearest", block: "nearest" });
+    this.#revealCurrent();
     this.#loadWidth();
     if (focus) this.element.focus();
     return attempt(async () => {
@@ -107,6 +109,10 @@ export class Dock {
       tab.dirty && h("span.dock-dot", { role: "img", "aria-label": t("Unsaved changes") }),
       iconButton("close", t("Close {name}", { name: tab.title }), close),
     );
+  }
+
+  #revealCurrent() {
+    this.#strip.querySelector(".current")?.scrollIntoView({ inline: "nearest", block: "nearest" });
   }
 
   #step(by) {

@@ -1,6 +1,6 @@
 // The Diff view: one change to a file, or all of the session's.
 
-import { button, diffStats, diffView, empty, icon, iconButton, menu } from "../../desktop/kit.js";
+import { button, diffStats, diffView, empty, h, icon, iconButton, menu } from "../../desktop/kit.js";
 import { t } from "../texts.js";
 import { toolName, untouched, versionName } from "./history.js";
 
@@ -21,7 +21,7 @@ export async function diffOf(tab, versions) {
     })),
   ];
   const name = whole ? t("Whole session") : tab.point === null ? t("Latest change") : versionName(versions, point);
-  const choose = button([name, icon("chevronDown")], () => menu(choose, choices, { align: "end" }), { kind: "ghost small" });
+  const choose = button([h("span.clip", name), icon("chevronDown")], () => menu(choose, choices, { align: "end" }), { kind: "ghost small" });
   const [other, label] = tab.split ? ["inline", t("Show inline")] : ["split", t("Show side by side")];
   const draw = () => {
     if (diff) return diffView(diff, { split: tab.split, path: tab.path });

@@ -32,7 +32,7 @@ export async function updates(page) {
       downloading: t("Downloading {version}: {share}%", { version, share: Math.round(status.progress * 100) }),
       installing: t("Installing {version}…", { version }),
     };
-    const waiting = button(t("Relaunch to update"), () => act(() => shell.run("relaunch")), { kind: "primary" });
+    const waiting = button(t("Relaunch to update"), () => act(() => shell.run("relaunch", version)), { kind: "primary" });
     const control = working ? spinner() : state in words ? button(t("Check now"), () => act(() => api.post("updates/check"))) : waiting;
     const title = [`DeepCode ${status.current}`, status.mandatory && badge(t("Security update"), "red")];
     refill(card, mark(), line(title, words[state] ?? t("Version {version} is available.", { version }), control, state !== "off" && problem && warning(problem)));

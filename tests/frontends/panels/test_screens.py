@@ -171,4 +171,7 @@ def test_the_settings_and_managers_change_what_they_say(deepcode, desk, monkeypa
     desk.button("简体中文").click()
     expect(page.get_by_role("heading", name="通用")).to_be_visible()
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    desk.button("~/.deepcode/settings.json").click()
+    expect(page.locator(".dock .cm-content")).to_contain_text("skillOverrides")
+    expect(main).to_be_hidden()
     assert not any(url.endswith("/x") for url in desk.requests)

@@ -36,3 +36,6 @@ jobs:
         if: runner.os == 'macOS'
         run: brew install ripgrep tmux
       - run: .ci/run
+      - name: Upgrade real installations of every kind
+        if: github.ref_type == 'tag'
+        run: DEEPCODE_TEST_INSTALLERS=1 make test ARGS=tests/ecosystem/test_updates_installing.py

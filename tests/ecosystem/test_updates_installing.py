@@ -79,6 +79,7 @@ def test_a_venv_keeps_its_extras_and_added_packages(publisher, venv):
     assert not [*venv.rglob("old.py"), *venv.glob(".deepcode*")]
 
 
+@slow
 def test_a_uv_tool_goes_back_and_stays_there(publisher, first, deepcode, world, monkeypatch):
     newer = publisher.release("v1.1.0", wheel("1.1.0", needs=["added"]))
     monkeypatch.delenv("UV_DEFAULT_INDEX")
@@ -99,10 +100,10 @@ def test_a_uv_tool_goes_back_and_stays_there(publisher, first, deepcode, world, 
 @pytest.mark.parametrize(
     ("flaw", "complaint"),
     [
-        ({"needs": ["missing-lib"]}, "The installer failed"),
+        pytest.param({"needs": ["missing-lib"]}, "The installer failed", marks=slow),
         ({"files": {"deepcode_builtin/shell/__init__.py": "1/0"}}, "shell: ZeroDivisionError"),
-        ({"says": "0.5.0"}, "holds another version: 0.5.0"),
-        ({}, "picky needs deepcode-cli<1.1"),
+        pytest.param({"says": "0.5.0"}, "holds another version: 0.5.0", marks=slow),
+        pytest.param({}, "picky needs deepcode-cli<1.1", marks=slow),
     ],
 )
 def test_a_failed_upgrade_changes_nothing(publisher, venv, flaw, complaint):
@@ -116,6 +117,7 @@ def test_a_failed_upgrade_changes_nothing(publisher, venv, flaw, complaint):
     assert snapshot(venv) == before
 
 
+@slow
 def test_an_upgrade_that_is_killed_leaves_the_old_version_and_can_be_repeated(publisher, venv):
     publisher.release("v1.1.0", wheel("1.1.0"))
     command = venv / "bin/deepcode"

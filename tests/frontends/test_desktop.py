@@ -352,11 +352,14 @@ def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, monkeypatc
 
     def voice(route):
         posted.append(route.request.method)
-        route.fulfill(json={"ready": True, "text": "spoken words"})
+        route.fulfill(
+            json={"ready": True, "download": True, "model": "base", "text": "spoken words"}
+        )
 
     page.route("**/api/voice", voice)
     desk.context.grant_permissions(["microphone"])
     desk.button("Dictate").click()
+    desk.button("Continue").click()
     expect(desk.button("Finish dictating")).to_have_text(re.compile("0:0[1-9]|0:[1-9]"))
     desk.button("Finish dictating").click()
     expect(desk.box).to_have_value("spoken words")
@@ -364,6 +367,7 @@ def test_the_update_banner_the_microphone_the_theme_and_chinese(desk, monkeypatc
     missing = "Promise.reject(new DOMException('', 'NotFoundError'))"
     page.evaluate(f"() => void (navigator.mediaDevices.getUserMedia = () => {missing})")
     desk.button("Dictate").click()
+    desk.button("Continue").click()
     expect(page.get_by_role("alert")).to_contain_text("No microphone was found")
 
     status["mandatory"] = True

@@ -1,6 +1,6 @@
 // The microphone button: records in the page, and has the server turn the sound into text.
 
-import { api, attempt, fill, h, icon, spinner, toast } from "../kit.js";
+import { api, attempt, confirm, fill, h, icon, spinner, toast } from "../kit.js";
 import { shell } from "../shell.js";
 import { t } from "../texts.js";
 
@@ -74,6 +74,9 @@ export function microphone() {
         error.status === 404 ? { problem: t("The voice plugin is turned off.") } : { problem: error.message },
       );
     if (!voice.ready) throw new Error(voice.problem);
+    const text = t("Dictation runs on this computer, and first has to download the speech model {model}.", voice);
+    if (voice.download && !(await confirm({ title: t("Download the speech model?"), text, label: t("Continue") })))
+      return;
     recording = { ...(await record()), download: voice.download };
     const [since, clock] = [Date.now(), h("span", "0:00")];
     look("recording", t("Finish dictating"), h("span.dot"), clock);

@@ -12,6 +12,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import httpx
 import pytest
 from PIL import Image
 
@@ -22,9 +23,10 @@ from deepcode_sdk.testing import KEY, Harness, Say, call
 
 HERE = Path(__file__).parent
 SESSION = "00000000-0000-4000-8000-000000000001"
+GOAL = "00000000-0000-4000-8000-000000000002"
 CACHES = re.compile(
     r"cache|/locks/|in-use|search-|list\.json|last-cleanup|declarations|plugins/(store|tmp)/"
-    r"|\.sqlite-|/lock$|\.lock\.json"
+    r"|\.sqlite-|/lock$|eval/runs/.*(?<!result\.json)$|\.html$|\.lock\.json"
 )
 PLUGIN = """\
 from deepcode_sdk import hookimpl
@@ -34,6 +36,17 @@ from deepcode_sdk import hookimpl
 def deepcode_tools():
     return []
 """
+
+
+def layout(deepcode, method, **body):
+    """Ask a server about what the desktop app keeps."""
+    with deepcode.start("serve", "--no-open") as server:
+        try:
+            base, _, token = server.stdout.readline().decode().strip().partition("?token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            return httpx.request(method, f"{base}api/ui", headers=headers, timeout=60, **body).text
+        finally:
+            server.terminate()
 
 
 def use(deepcode):
@@ -51,6 +64,10 @@ def use(deepcode):
     cli("setup", "--no-check", stdin=KEY.encode())
     cli("config", "set", "effortLevel", "max")
     cli("schedule", "add", "--cron", "0 9 * * 1-5", "--timezone", "Asia/Shanghai", "检查构建")
+    plan = call("GoalPlan", steps=["Sand it"], criteria=["It is smooth"], commands=["true"])
+    deepcode.run(plan, prompt="/goal Polish it.", flags=["--session-id", GOAL, "--max-turns", "1"])
+    cli("eval", "-a", "lean", "-t", "version-tests", "-n", "1", "-o", "../home/eval")
+    layout(deepcode, "PUT", json={"theme": "light"})
     deepcode.answers = ["yes"]
     deepcode.run(
         call("Read", file_path="shot.png"),

@@ -14,6 +14,8 @@ from deepcode_sdk.protocol import Shown
 from deepcode_sdk.storage import project_folder
 from deepcode_sdk.testing import call
 
+from .record import GOAL, SESSION, layout
+
 STORED = Path(__file__).parent / "stored"
 
 
@@ -44,23 +46,23 @@ def test_this_version_has_a_sample():
 
 def test_a_session_goes_on_with_the_saved_key_and_settings(user, monkeypatch):
     monkeypatch.delenv("DEEPSEEK_API_KEY")
-    run = user.run(call("TaskList"), flags=["-c"])
+    run = user.run(call("TaskList"), flags=["--resume", SESSION])
     assert run.ended.outcome == "done"
     for kept in ("把它改成蓝色", "Write tersely.", "Nothing else is red.", "It is blue now."):
         assert kept in run.exchanges[0].prompt
     assert "data:image/png" in str(run.exchanges[0].body)
     assert run.exchanges[0].body["reasoning_effort"] == "max"
     assert "Dry it" in run.told[0]
-    assert "Paint it" in str(user.run(prompt="/todos", flags=["-c"]).of(Shown))
+    assert "Paint it" in str(user.run(prompt="/todos", flags=["--resume", SESSION]).of(Shown))
 
 
 def test_a_checkpoint_is_restored(user):
-    run = user.run(prompt="/rewind 1 both", flags=["-c"])
+    run = user.run(prompt="/rewind 1 both", flags=["--resume", SESSION])
     assert user.path("colour.txt").read_text() == "红\n", run.of(Shown)
 
 
 def test_the_spend_and_the_prompt_history_are_kept(user):
-    assert '"requests": 7' in user.cli("status", "--json").stdout
+    assert '"requests": 8' in user.cli("status", "--json").stdout
     own = project_folder(user.path("~/.deepcode"), user.project)
     assert History(own / "history.jsonl").entries == ["把它改成蓝色"]
 
@@ -70,6 +72,8 @@ def test_the_spend_and_the_prompt_history_are_kept(user):
     [
         ("sessions search 蓝色", "Blue paint"),
         ("schedule list", "检查构建"),
+        ("eval --report -o ../home/eval", "lean"),
+        (f"-p --resume {GOAL} /goal", "It is smooth"),
         ("mcp get notes", "false"),
         ("plugin show sample", "1.0"),
         ("plugin marketplace list", "team"),
@@ -77,6 +81,10 @@ def test_the_spend_and_the_prompt_history_are_kept(user):
 )
 def test_a_command_finds_what_it_stored(user, command, kept):
     assert kept in user.cli(*command.split()).stdout
+
+
+def test_the_desktop_app_keeps_its_layout(user):
+    assert "light" in layout(user, "GET")
 
 
 def test_a_trusted_folder_stays_trusted(user):

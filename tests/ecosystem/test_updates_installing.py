@@ -159,7 +159,7 @@ def test_pip_upgrades_what_pip_installed(publisher, first, tmp_path):
 
 @slow
 @pytest.mark.skipif(sys.platform == "darwin", reason="there the app comes in a disk image")
-def test_an_app_is_replaced_whole(publisher, tmp_path):
+def test_an_app_is_replaced_and_what_lies_beside_it_stays(publisher, tmp_path):
     def build(version):
         prefix = tmp_path / version / "DeepCode/python"
         ok(*UV, "venv", "-p", sys.executable, prefix)
@@ -177,9 +177,12 @@ def test_an_app_is_replaced_whole(publisher, tmp_path):
     assert "could not be unpacked" in run(*command, "upgrade").stderr
     publisher.release("v1.1.0", data, name)
     shutil.rmtree(publisher.world.deepcode.path("~/.deepcode/updates"))
+    (app / "mine.txt").write_text("Work done in the folder that the app was started from.")
+    folder = app.stat().st_ino  # a relaunch, or the user's shell, may be standing in it
     ok(*command, "upgrade")
     assert ok(*command, "--version") == "1.1.0 (DeepCode)\n"
-    assert list(app.parent.iterdir()) == [app]
+    assert sorted(path.name for path in app.iterdir()) == ["mine.txt", "python"]
+    assert (list(app.parent.iterdir()), app.stat().st_ino) == ([app], folder)
 
 
 @slow

@@ -1,4 +1,4 @@
-"""Stages an upgrade of the self-contained app, which is replaced whole."""
+"""Stages an upgrade of the self-contained app."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +13,14 @@ _ = translator(__file__)
 
 
 async def prepare(ctx: Context, stage: Stage, tag: Tag, archive: Path) -> None:
+    """A Mac's bundle is replaced whole. Elsewhere the app is a plain folder, in which the user may
+    stand or keep files, so only what the release brings is replaced."""
     here, problem = stage.installation, _("The app could not be unpacked:")
-    folder = stage.folder(here.root.parent)
+    bundle = archive.suffix == ".dmg"
+    folder = stage.folder(here.root.parent if bundle else here.root)
     new = folder / here.root.name
     ctx.notify(_("Installing {version}").format(version=tag.version))
-    if archive.suffix == ".dmg":
+    if bundle:
         attach = "hdiutil", "attach", "-nobrowse", "-readonly", "-mountpoint", folder / "image"
         try:
             await trial.run(ctx, problem, *attach, archive)
@@ -32,4 +35,5 @@ async def prepare(ctx: Context, stage: Stage, tag: Tag, archive: Path) -> None:
     ctx.notify(_("Trying it out"))
     python = new / here.prefix.relative_to(here.root) / "bin/python3"
     await trial.try_out(ctx, python, str(tag.version))
-    stage.moves = [(new, here.root)]
+    parts = [new] if bundle else sorted(new.iterdir())
+    stage.moves = [(part, here.root / part.relative_to(new)) for part in parts]

@@ -82,6 +82,29 @@ def test_a_prompt_stays_one_argument_and_is_never_expanded():
     assert (filled.variables["MODE"], filled.variables["MAX_THINKING_TOKENS"]) == ("a m", "0")
 
 
+def test_a_secret_in_a_command_reaches_the_agent_and_not_the_report():
+    (agent,) = agents.parse(
+        ["mine=A_TOKEN=hush1 KEY_B='hush 2' sh --api-key 'x hush3' -v {prompt}"]
+    )
+    assert agent.definition == "A_TOKEN=**** KEY_B=**** sh --api-key **** -v {prompt}"
+    assert (agent.variables["A_TOKEN"], agent.commands[0][2]) == ("hush1", "x hush3")
+    line = "A_KEY={key} MAX_TOKENS=9 sh -c 'a  b'"
+    assert agents.parse([f"mine={line}"])[0].definition == line
+
+
+def test_the_first_agent_stays_the_baseline_on_resuming(tmp_path):
+    def begin(*names):
+        wanted = Manifest(CONDITIONS, {}, 1, dict.fromkeys(names, ""), {"t": ""}, {"t": ""})
+        return list(results.begin(wanted).agents)
+
+    results = Results(tmp_path)
+    begin("first", "second")
+    results.save(Slot("second", "t", 1), Result("pass"), {})
+    assert begin("first", "second") == ["first", "second"]
+    results.save(Slot("first", "t", 1), Result("pass"), {})
+    assert begin("third") == ["first", "second", "third"]
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [

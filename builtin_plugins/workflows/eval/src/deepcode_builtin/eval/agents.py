@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from deepcode_sdk import DeepCodeError, __version__
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.redaction import redacted
 
 _ = translator(__file__)
 _SHIPPED = json.loads(Path(__file__).with_name("profiles.json").read_bytes())
@@ -21,6 +22,7 @@ PRESETS = {"claude": "claude -p --dangerously-skip-permissions --model {model}[1
 _NAME = re.compile(r"\w[\w.+-]{0,39}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PLACEHOLDER = re.compile(r"\{(prompt|model|effort|url|key)\}")
+_NO_SECRET = re.compile(rf"(?:[\w-]+=)?{_PLACEHOLDER.pattern}|\w+TOKENS=\d+")
 _VARIABLES = {
     "DEEPSEEK_API_KEY": "{key}",
     "DEEPSEEK_BASE_URL": "{url}",
@@ -92,7 +94,7 @@ def _agent(spec: str) -> Agent:
     except ValueError as error:
         problem = _("The command of {name} cannot be read: {reason}.")
         raise DeepCodeError(problem.format(name=name, reason=error)) from None
-    variables = _VARIABLES | _OTHERS_VARIABLES
+    variables, definition = _VARIABLES | _OTHERS_VARIABLES, _without_secrets(line, words)
     while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
         variables[assignment[1]] = assignment[2]
         del words[0]
@@ -100,7 +102,22 @@ def _agent(spec: str) -> Agent:
     if not (found := shutil.which(os.path.expanduser(program))):
         problem = _("The agent {name} needs the program {program!r}, which was not found.")
         raise DeepCodeError(problem.format(name=name, program=program))
-    return Agent(name, line.strip(), [[os.path.abspath(found), *words[1:]]], variables)
+    return Agent(name, definition, [[os.path.abspath(found), *words[1:]]], variables)
+
+
+def _without_secrets(line: str, words: list[str]) -> str:
+    """The command as a report has it. Reports are made to be shown."""
+    shown = []
+    for word, hidden in zip(words, redacted(words), strict=True):
+        if _NO_SECRET.fullmatch(word):
+            shown.append(word)
+        elif (pair := _ASSIGNMENT.fullmatch(word)) and "=" in hidden:
+            shown.append(f"{pair[1]}={redacted({pair[1]: pair[2]})[pair[1]]}")
+        else:
+            shown.append(hidden)
+    if shown == words:
+        return line.strip()
+    return " ".join(shlex.quote(word) if " " in word else word for word in shown)
 
 
 def _profile(name: str) -> Agent:

@@ -108,11 +108,12 @@ class Results:
         found = self.read(old.slots()) if old else {}
         if old and (scored := [slot for slot in found if found[slot].outcome != "void"]):
             agents, tasks = {slot.agent for slot in scored}, {slot.task for slot in scored}
+            kept = _only(old.agents, agents | wanted.agents.keys())  # the baseline stays first
             wanted = Manifest(
                 self._joined(old.conditions, wanted.conditions),
                 wanted.rates | old.rates,
                 max(old.runs, wanted.runs),
-                self._joined(_only(old.agents, agents), wanted.agents),
+                kept | self._joined(_only(old.agents, agents), wanted.agents),
                 self._joined(_only(old.digests, tasks), wanted.digests),
                 _only(old.titles, tasks) | wanted.titles,
                 old.started,

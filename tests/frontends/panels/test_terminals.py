@@ -3,10 +3,13 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from deepcode_builtin.panels.pty import WINDOW_BYTES, Pty
+from deepcode_sdk import App
 from deepcode_sdk.testing.standin import KEY
 
 
@@ -78,3 +81,17 @@ def test_no_process_outlives_its_tab_or_the_server(served):
     served.process.terminate()
     served.until(lambda: all(map(ended, second)))
     served.process.wait(60)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="there a shell waits until its output is read")
+async def test_all_that_a_shell_wrote_before_it_ended_is_kept(deepcode, monkeypatch):
+    shell = deepcode.write("~/shell", "#!/bin/sh\nprintf %6000s END")
+    shell.chmod(0o700)
+    monkeypatch.setenv("SHELL", str(shell))
+    app = App()
+    async with app.context(app.settings(deepcode.project)) as ctx:
+        pty = await Pty.start(ctx, 80, 24)
+        pty.watching(-WINDOW_BYTES)  # a page that has fallen behind
+        await pty.process.wait()
+        await pty.close()
+    assert pty.since(0) == b"END".rjust(6000)

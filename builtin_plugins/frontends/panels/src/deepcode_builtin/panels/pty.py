@@ -91,9 +91,11 @@ class Pty:
 
     async def close(self) -> None:
         """Hang up. As in any terminal, only what the user has detached, as with nohup, lives on."""
-        if self._open:
+        before, limit = -1, self.written + KEPT_BYTES  # a job may go on writing
+        while self._open and before < self.written < limit:  # Linux gives 4 KB at a time
+            before = self.written
             self._read()
-            self._shut()
+        self._shut()
         for pid in await asyncio.to_thread(_members, self.process.pid):
             with suppress(OSError):  # not every shell passes the hang-up on to its jobs
                 os.kill(pid, signal.SIGHUP)

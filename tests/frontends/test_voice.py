@@ -117,6 +117,7 @@ def test_the_route_survives_a_damaged_model(deepcode):
     deepcode.write("~/models/ggml-mine.bin", b"lmgg" + bytes(20))
     with serve(deepcode) as api:
         assert api("GET", "voice")["ready"] is False
+        assert "no language code" in api.refused("POST", "voice?language=x!", content=WAV)[2]
         deepcode.settings(voice={"model": "~/models"})
         assert api("GET", "voice")["ready"] is True
         assert "not a 16-bit PCM WAV" in api.refused("POST", "voice", content=b"OggS")[2]

@@ -181,6 +181,17 @@ def test_the_composer(deepcode, api):
         status, _code, message = api.refused(method, path, body)
         assert (status, why in message) == (400, True), message
     assert "not JSON" in api.refused("POST", commands, content=b"[" * 100_000)[2]
+    deepcode.path("loop").symlink_to("loop")
+    assert api.refused("GET", f"folders?path={deepcode.project}/loop")[0] == 400
+    assert api("GET", "sessions", folder=f"{deepcode.project}/loop")["total"] == 0
+
+
+def test_a_plugins_answer_carries_what_plain_json_cannot(deepcode, api):
+    odd = '{"update": {"checkIntervalHours": 1e999}, "voice": {"model": "\\udcff"}}'
+    deepcode.write("~/.deepcode/settings.json", odd)
+    values = {row["key"]: row["value"] for row in api("GET", "settings")["settings"]}
+    assert values["update.checkIntervalHours"] == "Infinity"
+    assert api("GET", "voice")["ready"] is False
 
 
 def test_the_first_run(deepcode, monkeypatch):

@@ -35,7 +35,7 @@ PLUGIN = """
             await socket.send_text(str(session.ctx.cwd))
 
         async def again(request):
-            return JSONResponse(server.restart())
+            return JSONResponse([server.restart(name) for name in await request.json()])
 
         return [
             Route("/api/probe", listing),
@@ -54,6 +54,7 @@ PLUGIN = """
 def test_every_route_wants_the_token_and_our_origin(deepcode, install):
     install("probe", PLUGIN)
     deepcode.write("~/static/a.js", "export {}")
+    deepcode.run(prompt="Earlier.")
     with serve(deepcode) as api, api.client() as stranger, api.client() as browser:
         entry = browser.get(api.address)
         base, cookie = entry.headers["location"], entry.headers["set-cookie"]
@@ -108,8 +109,11 @@ def test_every_route_wants_the_token_and_our_origin(deepcode, install):
         )
         assert "broken" not in api("GET", "app")["plugins"]
 
-        again = api("POST", "probe/again")
-        assert again == ["serve", f"--port={api.port}", "--no-open", "--resume="]
+        saved, empty, released = api("GET", "sessions")["sessions"][0]["id"], api.new(), api.new()
+        api("POST", f"sessions/{released}/release")
+        again = api("POST", "probe/again", [saved, "", empty, released, "deleted"])
+        start = ["serve", f"--port={api.port}", "--no-open"]
+        assert again == [[*start, f"--resume={saved}"], *[[*start, "--resume="]] * 4]
         assert api.process.wait(TIMEOUT) == 0
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from deepcode_builtin.web import stream, transcript
-from deepcode_builtin.web.wire import dumps
 from deepcode_sdk import Call, Message, ToolResult
 from deepcode_sdk import protocol as p
+from deepcode_sdk.server import json_bytes
 
 
 def events(chunk):
@@ -35,7 +35,7 @@ async def test_an_id_that_this_server_never_gave_leads_to_a_resync(name):
 
 
 def test_json_is_always_what_a_browser_can_read():
-    assert dumps({"n": float("nan"), "name": "\udcff"}) == rb'{"n":"NaN","name":"\udcff"}'
+    assert json_bytes({"n": float("nan"), "name": "\udcff"}) == rb'{"n":"NaN","name":"\udcff"}'
 
 
 def test_the_running_turn_can_be_rebuilt():

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from deepcode_sdk import App, DeepCodeError
+from deepcode_sdk import App, DeepCodeError, SlashCommand
 from deepcode_sdk.sessions import Sessions
 
 from .web_driver import TIMEOUT
@@ -35,13 +35,27 @@ def test_a_web_view_that_cannot_start_is_explained(deepcode, monkeypatch, start,
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="a Mac always has a display")
-async def test_the_terminal_keeps_its_session_when_no_window_opens(deepcode):
+async def test_the_terminal_keeps_its_session_when_no_window_opens(deepcode, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["deepcode", "--continue"])
     app = App()
     settings = app.settings(deepcode.project, options={"terminal": True})
     async with app.session(settings, interactive=True) as session:
         await session.run("Hello.")
         assert (await session.run("/desktop")).text.startswith("There is no display")
         assert (await session.run("Still here.")).outcome == "done"
+
+
+async def test_the_user_is_asked_before_the_terminals_flags_are_lost(deepcode, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["deepcode", "-c", "--disallowedTools=Bash", "--", "-x"])
+    app, asked = App(), []
+
+    async def decline(question):
+        asked.append(question.text)
+
+    async with app.context(app.settings(deepcode.project, options={"terminal": True})) as ctx:
+        ctx.ask = decline
+        await ctx.registry.find(SlashCommand, "desktop").run(ctx, "")
+    assert "(--disallowedTools)" in asked[0]
 
 
 @opt_in

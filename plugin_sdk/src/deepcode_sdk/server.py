@@ -7,7 +7,7 @@ The server guards them as it does its own: docs/http-api.md has the rules.
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
@@ -20,9 +20,10 @@ from deepcode_kernel.settings import Settings
 
 if TYPE_CHECKING:
     from starlette.requests import Request
+    from starlette.responses import Response
     from starlette.routing import BaseRoute
 
-__all__ = ["Refusal", "Routes", "Server", "body", "field"]
+__all__ = ["Refusal", "Routes", "Server", "body", "field", "json_bytes", "reply"]
 
 T = TypeVar("T")
 _KINDS = {
@@ -59,9 +60,6 @@ class Server(Protocol):
 
     def sessions(self) -> Sequence[Session]:
         """Those that are live now."""
-
-    def hold(self, session_id: str) -> AbstractContextManager[None]:
-        """Keep a session from being released as idle, as while a socket works in it."""
 
     def publish(self, kind: str, session_id: str = "", **data: Any) -> None:
         """Put an event of your own, as JSON data, in the stream of every client."""
@@ -104,3 +102,19 @@ def field(data: Mapping[str, Any], name: str, kind: type[T], default: T | None =
     if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
         raise Refusal(f"{name} must be {_KINDS.get(kind, kind.__name__)}.")
     return value
+
+
+def json_bytes(data: object) -> bytes:
+    """JSON that a browser can read, even of NaN, a path, or a name that is not Unicode."""
+    try:
+        text = json.dumps(data, separators=(",", ":"), default=str, allow_nan=False)
+    except ValueError:
+        return json_bytes(json.loads(json.dumps(data, default=str), parse_constant=str))
+    return text.encode()
+
+
+def reply(data: object, status: int = 200) -> "Response":
+    """An answer in `json_bytes`. Starlette's `JSONResponse` raises on what that carries."""
+    from starlette.responses import Response
+
+    return Response(json_bytes(data), status, media_type="application/json")

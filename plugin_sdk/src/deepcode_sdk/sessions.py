@@ -1,6 +1,8 @@
 """The service that lists, searches, reads and changes saved sessions."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -8,7 +10,7 @@ from deepcode_kernel.context import Context
 from deepcode_kernel.log import Log
 from deepcode_kernel.protocol import Switch
 
-__all__ = ["Log", "Match", "Saved", "Sessions", "Turn", "switch"]
+__all__ = ["Log", "Match", "Saved", "Sessions", "Turn", "flags_lost_on_resuming", "switch"]
 
 
 class Saved(NamedTuple):
@@ -119,3 +121,10 @@ def switch(ctx: Context, why: Literal["clear", "resume", "fork"], session_id: st
     unset = dict.fromkeys(("continue", "session_id", "fork_session"))
     options = {**unset, "resume": session_id or None, "switched": why}
     ctx.emit(Switch(options, {} if why == "resume" else dict(*chosen)))
+
+
+def flags_lost_on_resuming() -> list[str]:
+    """The names of this process's flags, which another that resumes its session would lack."""
+    words = takewhile(lambda word: word != "--", sys.argv[1:])
+    names = {word.partition("=")[0] for word in words if word.startswith("-")}
+    return sorted(names - {"-c", "--continue", "-r", "--resume"})

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.routing import Route
 
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.server import Refusal, Server, body, field
+from deepcode_sdk.server import Refusal, Server, body, field, reply
 from deepcode_sdk.updates import Updates
 
 _ = translator(__file__)
@@ -26,30 +26,30 @@ def build(server: Server) -> Sequence[Route]:
             task.cancel()
         await asyncio.gather(*refreshing, return_exceptions=True)
 
-    async def status(request: Request) -> JSONResponse:
+    async def status(request: Request) -> Response:
         """Asking also starts whatever is due, so a server with no page open makes no request."""
         async with server.context() as ctx:
             found = ctx.get(Updates).status()
         if found.state != "off" and not refreshing:
             refreshing.add(task := asyncio.create_task(refresh()))
             task.add_done_callback(refreshing.discard)
-        return JSONResponse(found._asdict())
+        return reply(found._asdict())
 
-    async def check(request: Request) -> JSONResponse:
+    async def check(request: Request) -> Response:
         async with server.context() as ctx:
-            return JSONResponse((await ctx.get(Updates).check())._asdict())
+            return reply((await ctx.get(Updates).check())._asdict())
 
-    async def versions(request: Request) -> JSONResponse:
+    async def versions(request: Request) -> Response:
         async with server.context() as ctx:
             offers = await ctx.get(Updates).offers()
-        return JSONResponse({"versions": [offer._asdict() for offer in offers]})
+        return reply({"versions": [offer._asdict() for offer in offers]})
 
-    async def install(request: Request) -> JSONResponse:
+    async def install(request: Request) -> Response:
         version = field(await body(request), "version", str, "")
         async with server.context() as ctx:
-            return JSONResponse((await ctx.get(Updates).install(version))._asdict())
+            return reply((await ctx.get(Updates).install(version))._asdict())
 
-    async def relaunch(request: Request) -> JSONResponse:
+    async def relaunch(request: Request) -> Response:
         data = await body(request)
         version, session = field(data, "version", str, ""), field(data, "session", str, "")
         async with server.context() as ctx:
@@ -57,7 +57,7 @@ def build(server: Server) -> Sequence[Route]:
             if found.state != "installed":
                 raise Refusal(_("There is no update to install."), 409)
             updates.relaunch(server.restart(session))
-        return JSONResponse(found._asdict())
+        return reply(found._asdict())
 
     server.on_close(close)
     posted = check, install, relaunch

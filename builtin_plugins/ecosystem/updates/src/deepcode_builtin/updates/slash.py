@@ -1,16 +1,14 @@
 """`/upgrade` and `/release-notes`."""
 
-import sys
-
 from deepcode_builtin.updates import CHANNELS, report
 from deepcode_builtin.updates.updater import Updater
 from deepcode_sdk import Choice, Context, DeepCodeError, Display, Question, SlashCommand, Store
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.sessions import flags_lost_on_resuming
 from deepcode_sdk.text import printable
 
 _ = translator(__file__)
 MAX_RELEASES_SHOWN = 10
-_RESUMING = {"-c", "--continue", "-r", "--resume"}
 
 
 async def upgrade(ctx: Context, arguments: str) -> str:
@@ -29,9 +27,8 @@ async def upgrade(ctx: Context, arguments: str) -> str:
 
 async def _restart(ctx: Context, updater: Updater, version: str) -> bool:
     """Not in a run with flags: it would go on without them, and they may be its limits."""
-    flags = {word.partition("=")[0] for word in sys.argv[1:] if word.startswith("-")}
     leave = ctx.registry.find(SlashCommand, "exit")
-    if "terminal" not in ctx.settings.options or leave is None or flags - _RESUMING:
+    if "terminal" not in ctx.settings.options or leave is None or flags_lost_on_resuming():
         return False
     text = _("DeepCode {version} is ready. Restart now?").format(version=version)
     now = Choice("now", _("Restart, and go on with this conversation"))

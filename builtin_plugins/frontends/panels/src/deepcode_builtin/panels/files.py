@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from deepcode_sdk import Context, images
 from deepcode_sdk.checkpoints import Checkpoints
 from deepcode_sdk.files import BinaryFile, Change, Document, Files
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.server import Refusal, Server, body, field
+from deepcode_sdk.server import Refusal, Server, body, field, reply
 from deepcode_sdk.text import clean
 
 _ = translator(__file__)
@@ -31,7 +31,7 @@ def routes(server: Server) -> list[BaseRoute]:
         else:
             data = (await ctx.get(Checkpoints).sides(path, point))[1]
         place = {"path": clean(str(path)), "label": clean(files.label(path))}
-        return JSONResponse(place | _described(files, path, data))
+        return reply(place | _described(files, path, data))
 
     async def save(request: Request) -> Response:
         ctx, given = (await server.session(request.path_params["id"])).ctx, await body(request)
@@ -43,7 +43,7 @@ def routes(server: Server) -> list[BaseRoute]:
         before = Document(path) if data is None else files.decode(path, data)
         revision = files.revise(before, [Change(0, len(before.text), text)])
         files.save(revision, seen=False)
-        return JSONResponse({"stamp": _stamp(revision.after.data)})
+        return reply({"stamp": _stamp(revision.after.data)})
 
     path = "/api/sessions/{id}/file"
     return [Route(path, show), Route(path, save, methods=["PUT"])]

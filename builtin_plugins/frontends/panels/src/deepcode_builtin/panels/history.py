@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from deepcode_builtin.panels.files import named, point_in
@@ -13,7 +13,7 @@ from deepcode_sdk.checkpoints import Checkpoints, FileChange
 from deepcode_sdk.context_window import Compactor
 from deepcode_sdk.files import BinaryFile, Change, Document, Files
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.server import Refusal, Server, body, field
+from deepcode_sdk.server import Refusal, Server, body, field, reply
 from deepcode_sdk.text import clean, gist
 
 _ = translator(__file__)
@@ -32,7 +32,7 @@ def routes(server: Server) -> list[BaseRoute]:
             {**version._asdict(), "prompt": prompts.get(version.turn)}
             for version in (checkpoints.history(path) if checkpoints else ())
         ]
-        return JSONResponse({"versions": rows})
+        return reply({"versions": rows})
 
     async def diff(request: Request) -> Response:
         ctx, path = await file_of(request)
@@ -42,7 +42,7 @@ def routes(server: Server) -> list[BaseRoute]:
             after = await checkpoints.content(path, checkpoints.point())
         else:
             before, after = await checkpoints.sides(path, _reached(checkpoints, point))
-        return JSONResponse(_difference(ctx.get(Files), path, before, after))
+        return reply(_difference(ctx.get(Files), path, before, after))
 
     async def preview(request: Request) -> Response:
         ctx, path = await file_of(request)
@@ -60,7 +60,7 @@ def routes(server: Server) -> list[BaseRoute]:
                 actions += ["summarise-from"] + ["summarise-to"] * (turn != next(iter(prompts)))
             listed = _listed(files, [change for change in changes if not change.folder])
             answer["turn"] = {"id": turn, "actions": actions, "changes": listed, "gaps": gaps}
-        return JSONResponse(answer)
+        return reply(answer)
 
     async def restore(request: Request) -> Response:
         session, given = await server.session(request.path_params["id"]), await body(request)
@@ -73,7 +73,7 @@ def routes(server: Server) -> list[BaseRoute]:
             raise Refusal(_("The agent is working. Wait for it, or stop it."), 409, "busy")
         overwrite = [path.resolve()] * field(given, "overwrite", bool, False)
         restored = await checkpoints.restore(point, overwrite, only=[path])
-        return JSONResponse({"done": bool(restored.done), "report": clean(restored.report)})
+        return reply({"done": bool(restored.done), "report": clean(restored.report)})
 
     base = "/api/sessions/{id}/file"
     return [

@@ -16,9 +16,9 @@ from deepcode_sdk.i18n import translator
 from deepcode_sdk.installed import PluginControl
 from deepcode_sdk.mcp import McpServers
 from deepcode_sdk.protocol import Event, Notice
-from deepcode_sdk.server import Refusal, Server, body, field
+from deepcode_sdk.server import Refusal, Server, body, field, reply
 from deepcode_sdk.skills import Skills
-from deepcode_sdk.text import clean, plain_text
+from deepcode_sdk.text import plain_text
 
 _ = translator(__file__)
 
@@ -35,8 +35,8 @@ def _mcp(server: Server) -> list[BaseRoute]:
         servers = await servers_of(request.path_params["id"])
         if name := request.query_params.get("name"):
             offers = [offer._asdict() for offer in servers.offers(name)]
-            return _answer(offers=offers, log=servers.log(name))
-        return _answer(servers=[state._asdict() for state in servers.states()])
+            return reply({"offers": offers, "log": servers.log(name)})
+        return reply({"servers": [state._asdict() for state in servers.states()]})
 
     async def change(request: Request) -> Response:
         servers, given = await servers_of(request.path_params["id"]), await body(request)
@@ -58,7 +58,7 @@ def _mcp(server: Server) -> list[BaseRoute]:
                 await servers.sign_out(name)
             case _:
                 raise Refusal("action must be add, remove, enable, disable, reconnect or logout.")
-        return _answer(servers=[state._asdict() for state in servers.states()])
+        return reply({"servers": [state._asdict() for state in servers.states()]})
 
     async def sign_in(given: Mapping[str, Any], dialogue: Dialogue) -> str:
         async def paste(text: str) -> str | None:
@@ -91,7 +91,7 @@ def _skills(server: Server) -> list[BaseRoute]:
     def described(skills: Skills) -> Response:
         skills.reload()
         skipped = [{"path": path, "reason": reason} for path, reason in skills.skipped()]
-        return _answer(skills=[state._asdict() for state in skills.states()], skipped=skipped)
+        return reply({"skills": [state._asdict() for state in skills.states()], "skipped": skipped})
 
     async def show(request: Request) -> Response:
         async with server.context(request.query_params.get("folder", "")) as ctx:
@@ -117,13 +117,13 @@ def _plugins(server: Server) -> list[BaseRoute]:
             offers = ctx.get(PluginControl).offers()
         for plugin in plugins:
             plugin["offers"] = offers.get(plugin["name"], {})
-        return _answer(plugins=plugins, warnings=warnings)
+        return reply({"plugins": plugins, "warnings": warnings})
 
     async def market(request: Request) -> Response:
         async with server.context(request.query_params.get("folder", "")) as ctx:
             warnings, plugins = _warnings(ctx), await read(ctx, "search")
             markets = await read(ctx, "marketplace", "list")
-        return _answer(plugins=plugins, marketplaces=markets, warnings=warnings)
+        return reply({"plugins": plugins, "marketplaces": markets, "warnings": warnings})
 
     async def run(given: Mapping[str, Any], dialogue: Dialogue) -> str:
         async def confirm(facts: str, question: str) -> bool:
@@ -166,8 +166,3 @@ async def _spread(server: Server, servers: bool = True) -> None:
             await pool.reload()
         if skills := ctx.find(Skills):
             skills.reload()
-
-
-def _answer(**data: Any) -> Response:
-    """These hold strangers' words and file names, which need not be valid Unicode."""
-    return Response(clean(json.dumps(data, ensure_ascii=False)), media_type="application/json")

@@ -3,13 +3,13 @@
 from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from deepcode_sdk import Context
 from deepcode_sdk.credentials import DEEPSEEK_KEY, Credentials
 from deepcode_sdk.preferences import Preferences
-from deepcode_sdk.server import Server, body, field
+from deepcode_sdk.server import Server, body, field, reply
 from deepcode_sdk.settings_files import settings_file
 from deepcode_sdk.text import clean
 
@@ -17,7 +17,7 @@ from deepcode_sdk.text import clean
 def routes(server: Server) -> list[BaseRoute]:
     async def show(request: Request) -> Response:
         async with server.context(request.query_params.get("folder", "")) as ctx:
-            return JSONResponse(_described(ctx, request.query_params.get("scope", "user")))
+            return reply(_described(ctx, request.query_params.get("scope", "user")))
 
     async def save(request: Request) -> Response:
         given = await body(request)
@@ -26,11 +26,11 @@ def routes(server: Server) -> list[BaseRoute]:
             remark = await ctx.get(Preferences).save(key, given.get("value"), scope)
             for session in server.sessions():
                 session.ctx.get(Preferences).reload()
-            return JSONResponse({**_described(ctx, scope), "remark": remark})
+            return reply({**_described(ctx, scope), "remark": remark})
 
     async def forget_key(request: Request) -> Response:
         async with server.context() as ctx:
-            return JSONResponse({"deleted": await ctx.get(Credentials).delete(DEEPSEEK_KEY)})
+            return reply({"deleted": await ctx.get(Credentials).delete(DEEPSEEK_KEY)})
 
     return [
         Route("/api/settings", show),

@@ -6,13 +6,13 @@ import os
 from contextlib import AsyncExitStack, suppress
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from deepcode_builtin.panels.pty import Pty
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.server import Refusal, Server, body, field
+from deepcode_sdk.server import Refusal, Server, body, field, reply
 from deepcode_sdk.text import clean
 
 _ = translator(__file__)
@@ -95,7 +95,7 @@ def routes(server: Server) -> list[BaseRoute]:
     terminals: dict[str, Terminal] = {}
 
     async def listed(request: Request) -> Response:
-        return JSONResponse({"terminals": [each.described() for each in terminals.values()]})
+        return reply({"terminals": [each.described() for each in terminals.values()]})
 
     async def start(request: Request) -> Response:
         given = await body(request)
@@ -109,14 +109,14 @@ def routes(server: Server) -> list[BaseRoute]:
             pty = await Pty.start(ctx, *size)
             terminal = Terminal(pty, str(ctx.project), resources.pop_all())
         terminals[terminal.id] = terminal
-        return JSONResponse(terminal.described())
+        return reply(terminal.described())
 
     async def end(request: Request) -> Response:
         if terminal := terminals.get(name := request.path_params["id"]):
             terminal.dismissed.set()
             await asyncio.wait([terminal.life])
             terminals.pop(name, None)
-        return JSONResponse({})
+        return reply({})
 
     async def attach(socket: WebSocket) -> None:
         await socket.accept()

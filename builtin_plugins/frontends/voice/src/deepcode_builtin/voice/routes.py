@@ -3,12 +3,13 @@
 import asyncio
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from deepcode_builtin.voice import audio
+from deepcode_builtin.voice.whisper import language_code
 from deepcode_sdk import DeepCodeError
-from deepcode_sdk.server import Server
+from deepcode_sdk.server import Server, reply
 from deepcode_sdk.voice import Transcriber
 
 
@@ -30,13 +31,14 @@ def build(server: Server) -> list[BaseRoute]:
                 problem = str(error)
             model = download or ctx.settings["voice.model"]
         facts = {"ready": not problem, "problem": problem, "model": model}
-        return JSONResponse({**facts, "download": bool(download)})
+        return reply({**facts, "download": bool(download)})
 
     async def transcribe(request: Request) -> Response:
         wav, language = await request.body(), request.query_params.get("language", "")
-        audio.read(wav)  # a bad file must not start a download
         async with one_at_a_time, server.context() as ctx:
+            audio.read(wav)  # a bad request must not start a download
+            language_code(ctx, language)
             await ctx.get(Transcriber).prepare(progress)
-            return JSONResponse({"text": await ctx.get(Transcriber).transcribe(wav, language)})
+            return reply({"text": await ctx.get(Transcriber).transcribe(wav, language)})
 
     return [Route("/api/voice", status), Route("/api/voice", transcribe, methods=["POST"])]

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 from deepcode_builtin.web.command import SERVER_MODULES
-from deepcode_sdk import Context, DeepCodeError, SlashCommand, Store, extras
+from deepcode_sdk import Choice, Context, DeepCodeError, Question, SlashCommand, Store, extras
 from deepcode_sdk.i18n import translator
+from deepcode_sdk.sessions import flags_lost_on_resuming
 from deepcode_sdk.tasks import Tasks
 
 _ = translator(__file__)
@@ -20,6 +21,8 @@ async def run(ctx: Context, arguments: str) -> None:
         raise DeepCodeError(_("This session is not saved, so it cannot move to the window."))
     if (tasks := ctx.find(Tasks)) and any(job.status == "running" for job in tasks.jobs()):
         raise DeepCodeError(_("Background jobs would end with the terminal. Stop them first."))
+    if not await _may_lose_flags(ctx):
+        return
     command = [sys.executable, "-P", "-m", "deepcode", "desktop", "--handover"]
     command += [f"--workspace={ctx.project}", *[f"--resume={ctx.session_id}"] * saved]
     ctx.notify(_("Opening the window…"))
@@ -43,3 +46,13 @@ async def run(ctx: Context, arguments: str) -> None:
         await asyncio.to_thread(process.wait)
         raise DeepCodeError(last.removeprefix("deepcode: ") or _("The window did not open."))
     await ctx.registry.all(SlashCommand)["exit"].run(ctx, "")
+
+
+async def _may_lose_flags(ctx: Context) -> bool:
+    """They may be the session's limits. In the window they would hold for every session."""
+    if not (flags := [flag for flag in flags_lost_on_resuming() if flag != "--workspace"]):
+        return True
+    text = _("The window will not have the flags that you started with ({flags}).")
+    choices = Choice("no", _("Stay in the terminal")), Choice("yes", _("Go on without them"))
+    answer = await ctx.ask(Question(text.format(flags=", ".join(flags)), choices))
+    return answer is not None and "yes" in answer.choices

@@ -1,17 +1,17 @@
 """The server's sessions: opens them on demand, and lets go of those that nobody uses."""
 
 import asyncio
+import os
 import sys
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from deepcode_builtin.web.conversation import Conversation
 from deepcode_builtin.web.stream import Stream
 from deepcode_builtin.web.wire import Json
-from deepcode_sdk import App, Context, DeepCodeError, Message, Session, Settings, Store
+from deepcode_sdk import App, Context, DeepCodeError, Message, Session, Settings
 from deepcode_sdk.hosting import describe
 from deepcode_sdk.i18n import translator
 from deepcode_sdk.server import Refusal
@@ -46,7 +46,6 @@ class Hub:
         self.choose_folder: Callable[[], Awaitable[str | None]] | None = None
         self._flags, self._restart = flags, restart
         self._released: dict[str, Released] = {}
-        self._held: Counter[str] = Counter()
         self._closers: list[Callable[[], Awaitable[None]]] = []
         self._history: tuple[Saved, Sequence[Message]] | None = None
         self._stopping = False
@@ -68,14 +67,6 @@ class Hub:
     def sessions(self) -> Sequence[Session]:
         return [c.session for c in self.live.values() if c.begun and not c.leaving]
 
-    @contextmanager
-    def hold(self, session_id: str) -> Iterator[None]:
-        self._held[session_id] += 1
-        try:
-            yield
-        finally:
-            self._held -= Counter([session_id])
-
     def publish(self, kind: str, session_id: str = "", **data: Any) -> None:
         self.stream.publish(session_id, {**data, "type": kind})
 
@@ -83,8 +74,11 @@ class Hub:
         self._closers.append(close)
 
     def restart(self, session_id: str = "") -> list[str]:
-        saved = session_id not in self.live or self.live[session_id].ctx.get(Store).saved
-        return self._restart(session_id if saved else "")
+        """With a session that is not on disk, as before its first message, it would not start."""
+        with suppress(DeepCodeError):
+            if session_id and self.library.find(session_id).id == session_id:
+                return self._restart(session_id)
+        return self._restart("")
 
     async def create(self, folder: str, values: Mapping[str, Any]) -> Conversation:
         await self._make_room()
@@ -172,7 +166,7 @@ class Hub:
 
     def _idle_seconds(self, conversation: Conversation) -> float:
         unkept = "no_session_persistence" in self._flags.options and conversation.ctx.log.messages
-        if conversation.id in self._held or conversation.leaving or unkept:
+        if conversation.leaving or unkept:
             conversation.touch()
             return 0
         return conversation.idle_seconds()
@@ -243,8 +237,8 @@ def in_use() -> Refusal:
 
 
 def absolute(folder: str) -> Path:
-    """A path that a client gave. The server's own directory means nothing to a client."""
+    """A path that a client gave, without links. The server's directory means nothing to it."""
     with suppress(RuntimeError):  # `~nobody`
         if "\0" not in folder and (path := Path(folder).expanduser()).is_absolute():
-            return path
+            return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
     raise Refusal(_("{path!r} is not an absolute path.").format(path=folder))

@@ -14,12 +14,12 @@ from starlette.routing import Route
 
 from deepcode_builtin.web import state, transcript
 from deepcode_builtin.web.hub import Hub, absolute, in_use
-from deepcode_builtin.web.wire import Json, dumps, reply
+from deepcode_builtin.web.wire import Json
 from deepcode_sdk import DeepCodeError, Image, SlashCommand, Store, images, to_plain
 from deepcode_sdk import protocol as p
 from deepcode_sdk.composer import Trigger, command_candidates, trigger_at
 from deepcode_sdk.i18n import translator
-from deepcode_sdk.server import Refusal, body, field
+from deepcode_sdk.server import Refusal, body, field, json_bytes, reply
 from deepcode_sdk.sessions import Match, Saved, Sessions
 
 _ = translator(__file__)
@@ -61,7 +61,7 @@ class SessionRoutes:
         words, folder = (request.query_params.get(name, "").strip() for name in ("q", "folder"))
         start = _number(request, "offset", 0)
         end = start + min(_number(request, "limit", LIST_PAGE), MAX_PAGE)
-        project = folder and str(absolute(folder).resolve())
+        project = folder and str(absolute(folder))
         live = {name: conversation.status for name, conversation in self._hub.live.items()}
 
         def listed() -> Json:
@@ -197,7 +197,9 @@ class SessionRoutes:
 
         def document() -> bytes:
             if form == "jsonl":
-                return b"".join(dumps(record) + b"\n" for record in self._library.records(saved))
+                return b"".join(
+                    json_bytes(record) + b"\n" for record in self._library.records(saved)
+                )
             parts = self._library.export(saved, full=query.get("full") in ("1", "true"))
             return "".join(parts).encode(errors="replace")
 

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from starlette.requests import Request
@@ -16,12 +15,12 @@ from starlette.routing import Route
 
 from deepcode_builtin.web import state
 from deepcode_builtin.web.hub import Hub, absolute
-from deepcode_builtin.web.wire import Json, dumps, reply
+from deepcode_builtin.web.wire import Json
 from deepcode_sdk import Context, DeepCodeError, __version__, i18n, trust
 from deepcode_sdk.credentials import DEEPSEEK_KEY, KEYS_PAGE, Account, Credentials, tidy_key
 from deepcode_sdk.models import Models
-from deepcode_sdk.server import Refusal, body, field
-from deepcode_sdk.settings_files import change_setting, settings_file
+from deepcode_sdk.preferences import Preferences
+from deepcode_sdk.server import Refusal, body, field, json_bytes, reply
 from deepcode_sdk.storage import read_text, write_atomically
 from deepcode_sdk.text import printable
 
@@ -81,12 +80,11 @@ class SetupRoutes:
         if unknown := data.keys() - _PREFERENCES:
             raise Refusal(f"{min(unknown)} is not one of {', '.join(_PREFERENCES)}.")
         values = {key: field(data, key, str) for key in data}
-        settings = self._hub.settings().overlay(values)
-        if values.get("model"):
-            async with self._hub.app.context(settings) as ctx:
+        async with self._hub.app.context(self._hub.settings().overlay(values)) as ctx:
+            if values.get("model"):  # all is checked before any of it is saved
                 ctx.get(Models).choose()
-        for key, value in values.items():
-            change_setting(settings_file(settings), key, partial(_replaced, value))
+            for key, value in values.items():
+                await ctx.get(Preferences).save(key, value or None)
         for session in self._hub.sessions() if "language" in values else ():
             session.ctx.reload(keep_project=True)  # or its next event would bring the old one back
         return await self._about(request)
@@ -102,11 +100,11 @@ class SetupRoutes:
         values = await body(request)
         if len(await request.body()) > MAX_UI_BYTES:
             raise Refusal(f"The body is over {MAX_UI_BYTES >> 10} KB.", 413, "too_large")
-        write_atomically(self._ui, dumps({"version": UI_VERSION, "ui": values}))
+        write_atomically(self._ui, json_bytes({"version": UI_VERSION, "ui": values}))
         return reply(values)
 
     async def _folders(self, request: Request) -> Response:
-        path = absolute(request.query_params.get("path") or "~").resolve()
+        path = absolute(request.query_params.get("path") or "~")
 
         def names() -> list[str]:
             with os.scandir(path) as entries:
@@ -126,7 +124,7 @@ class SetupRoutes:
         data = await body(request) if grants else request.query_params
         settings = self._hub.settings(field(data, "folder", str, ""))
         items = trust.inventory(self._hub.app, settings)
-        seen = hashlib.sha256(dumps(items)).hexdigest()
+        seen = hashlib.sha256(json_bytes(items)).hexdigest()
         if grants:
             if field(data, "seen", str) != seen:
                 text = _("The folder's settings have changed. Look at them again.")
@@ -150,7 +148,3 @@ async def _key(ctx: Context) -> Json:
     except DeepCodeError as error:
         return {"needed": False, "source": None, "problem": str(error)}
     return {"needed": needed, "source": key and key.source}
-
-
-def _replaced(value: str, old: object) -> str | None:
-    return value or None

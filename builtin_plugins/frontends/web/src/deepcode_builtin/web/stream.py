@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Collection
 from itertools import islice
 
-from deepcode_builtin.web.wire import Json, dumps
+from deepcode_builtin.web.wire import Json
+from deepcode_sdk.server import json_bytes
 
 MAX_EVENTS, MAX_BYTES = 20_000, 32 << 20
 KEEP_ALIVE_SECONDS = 15
@@ -61,7 +62,7 @@ class Stream:
         return int(number) if known and int(number) <= self.last else -1
 
     def _frame(self, event: Json) -> bytes:
-        data = dumps({**event, "n": self.last})
+        data = json_bytes({**event, "n": self.last})
         return b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), self.last, data)
 
     def _wake(self) -> None:

@@ -215,3 +215,20 @@ def test_without_a_sandbox_it_refuses_unless_told(bench, deepcode):
     assert "--no-sandbox" in bench.run(*ONCE, *bench.agent()).stderr and not bench.out.exists()
     done = bench.run(*ONCE, *bench.agent(), "--no-sandbox")
     assert done.code == 0 and "There was no sandbox" in done.stdout and "1/1" in done.stdout
+
+
+def test_the_longest_prompt_arrives_whole(bench, deepcode):
+    bench.task()
+    prompt = "'é' " * 19_999 + "end"
+    deepcode.write("tasks/greet/prompt.md", prompt)
+    bench.script(SOLVE)
+    done = bench.run(*ONCE, *bench.agent())
+    assert done.code == 0, done.stderr
+    assert done.exchanges[0].body["messages"][0]["content"] == prompt
+
+
+def test_an_agent_that_deletes_its_project_fails_and_the_evaluation_goes_on(bench):
+    bench.task()
+    bench.script(call("Bash", command="rm -r ../project"))
+    done = bench.run(*ONCE, "--no-sandbox", *bench.agent())
+    assert (done.code, bench.read("result.json", "chat/greet/1")["outcome"]) == (0, "fail")

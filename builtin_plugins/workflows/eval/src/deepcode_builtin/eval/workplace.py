@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +27,7 @@ _START = (
     " && git commit -q --allow-empty -m 'Import the project' && git rev-parse HEAD"
 )
 Run = Callable[[str, float], Awaitable[Finished]]
-"""Runs shell code for at most so many seconds. Cancelled, it returns the output so far."""
+"""Runs a line of sh for at most so many seconds. Cancelled, it returns the output so far."""
 
 
 class Walls(NamedTuple):
@@ -86,6 +86,9 @@ class Copy:
 
     async def check(self) -> tuple[Finished, str]:
         """What the hidden check says of the project as it is now, and how that was changed."""
+        with suppress(OSError):  # an agent that deleted or locked its project has only failed
+            self.project.mkdir(exist_ok=True)
+            self.project.chmod(self.project.stat().st_mode | 0o700)
         await self.add("check", folder := self._root / "check")
         env = {"CHECK": str(folder), "PYTHON": sys.executable}
         profile = Profile(
@@ -97,7 +100,8 @@ class Copy:
                 index = 'export GIT_INDEX_FILE="$HOME/index"; git add -A'
                 diff = f"git -c core.quotePath=false diff --cached {self._start}"
                 changes = (await run(f"{index}; {diff}", GIT_SECONDS)).stdout
-            return await run(self._task.check, self._task.check_timeout), changes
+            check = f"exec {shlex.join(script(self._task.check))}"
+            return await run(check, self._task.check_timeout), changes
 
     @asynccontextmanager
     async def _sandbox(self, name: str, own: Profile, env: Mapping[str, str]) -> AsyncIterator[Run]:
@@ -125,7 +129,8 @@ class Copy:
             reader = await sandbox.confine(reader, profile)
 
             async def run(code: str, seconds: float) -> Finished:
-                line = f"exec {shlex.join(script(code))} </dev/null 2>&1\n"
+                # Not as an argument, which a long prompt outgrows once it is quoted.
+                line = f"{{ {code}; }} </dev/null 2>&1\n"
                 return await shell.run(
                     reader,
                     input=line.encode(errors="surrogateescape"),

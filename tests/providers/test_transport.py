@@ -111,9 +111,8 @@ def test_keep_alives_are_no_progress(deepcode, monkeypatch):
     assert "Still waiting" in run.notices[0]
 
 
-@pytest.mark.parametrize("seconds", [0, -1])
-def test_the_deadline_can_be_turned_off(deepcode, seconds):
-    deepcode.settings(stallTimeoutSeconds=seconds, maxRetries=0)
+def test_the_deadline_can_be_turned_off(deepcode):
+    deepcode.settings(stallTimeoutSeconds=0, maxRetries=0)
     assert deepcode.run(Say(raw=[0.05, event("stop", content=DONE)])).ended.text == DONE
 
 

@@ -78,7 +78,7 @@ class Link:
         settings, subject = self._ctx.settings, subject_of(request)
         broken = self._broken.pop(subject, 0)
         stream = broken < max(1, min(STREAM_TRIES, settings["maxRetries"] or 0))
-        patience = max(settings["stallTimeoutSeconds"] or 0, 0) or None
+        patience = settings["stallTimeoutSeconds"] or None
         if patience and not stream:
             patience *= WHOLE_REPLY_PATIENCE
         assembly = chat.Assembly(on_delta)

@@ -3,12 +3,12 @@
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from deepcode_builtin.desktop import context, uploads
 from deepcode_sdk.mentions import spelled
-from deepcode_sdk.server import Refusal, Routes, Server, body, field
+from deepcode_sdk.server import Refusal, Routes, Server, body, field, reply
 
 EXTENSION = "desktop.js"
 
@@ -20,17 +20,19 @@ def build(server: Server) -> list[BaseRoute]:
             for routes in server.app.registry(server.settings()).all(Routes).values()
             if routes.static and (routes.static / EXTENSION).is_file()
         ]
-        return JSONResponse({"modules": modules}, background=BackgroundTask(_warm_up))
+        response = reply({"modules": modules})
+        response.background = BackgroundTask(_warm_up)
+        return response
 
     async def details(request: Request) -> Response:
         session = await server.session(request.path_params["id"])
-        return JSONResponse(await context.details(session.ctx))
+        return reply(await context.details(session.ctx))
 
     async def upload(request: Request) -> Response:
         name, content = request.query_params.get("name", ""), await request.body()
         scratch = (await server.session(request.path_params["id"])).ctx.scratch
         path = await run_in_threadpool(uploads.keep, scratch, name, content)
-        return JSONResponse({"mention": spelled(str(path))})
+        return reply({"mention": spelled(str(path))})
 
     return [
         Route("/api/desktop/sessions/{id}/context", details),
@@ -55,7 +57,7 @@ async def _markdown(request: Request) -> Response:
     if not all(isinstance(text, str) for text in texts):
         raise Refusal("texts must be a list of strings.")
     documents = await run_in_threadpool(lambda: [document(text) for text in texts])
-    return JSONResponse({"documents": documents})
+    return reply({"documents": documents})
 
 
 async def _highlight(request: Request) -> Response:
@@ -63,4 +65,4 @@ async def _highlight(request: Request) -> Response:
 
     data = await body(request)
     text, language = field(data, "text", str), field(data, "language", str, "")
-    return JSONResponse({"lines": await run_in_threadpool(highlight, text, language)})
+    return reply({"lines": await run_in_threadpool(highlight, text, language)})

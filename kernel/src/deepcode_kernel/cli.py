@@ -172,6 +172,8 @@ def _spread(arguments: Sequence[str], options: list[Option]) -> Iterator[str]:
     """Spell `--flag a b` as `--flag a --flag b`, which click has no form for."""
     patterns = {flag: option.more for option in options if option.more for flag in option.flags}
     valued = {flag for o in options if o.kind not in ("flag", "optional") for flag in o.flags}
+    # click first tries a short flag as a long one, and ranks all the others as suggestions.
+    longs = {flag: _long_flag(option) for option in options for flag in option.flags}
     flag = previous = ""
     for index, word in enumerate(arguments):
         if word == "--":
@@ -184,5 +186,6 @@ def _spread(arguments: Sequence[str], options: list[Option]) -> Iterator[str]:
         else:
             flag = ""
         # A prompt may open with a bullet or front matter. A space keeps it from being a flag.
-        yield f" {word}" if previous not in valued and re.match(r"-[^=]*\s", word) else word
+        text = f" {word}" if re.match(r"-[^=]*\s", word) else longs.get(word, word)
+        yield word if previous in valued else text
         previous = word

@@ -64,7 +64,8 @@ class Hooks:
         collected: list[Any] = []
         for impl in self._implementations(hook):
             try:
-                answer = await _settled(_invoke(impl, arguments))
+                if _pending(answer := _invoke(impl, arguments)):
+                    answer = await answer
                 if answer is None:
                     continue
                 if rule.combine == "first":
@@ -105,7 +106,7 @@ class Hooks:
         pending: list[Awaitable[None]] = []
         for impl in self._implementations("deepcode_event"):
             try:
-                if (work := _invoke(impl, arguments)) is not None and isawaitable(work):
+                if _pending(work := _invoke(impl, arguments)):
                     pending.append(self._observed(impl, work))
             except Exception as error:
                 self._report(impl, "deepcode_event", error)
@@ -134,8 +135,9 @@ async def fail_closed(
 ) -> Verdict | None:
     """The verdict of `judge`, or a denial if it fails, answers nonsense or takes too long."""
     try:
-        async with asyncio.timeout(seconds):
-            verdict: Verdict | None = await _settled(judge(*arguments))
+        if _pending(verdict := judge(*arguments)):
+            async with asyncio.timeout(seconds):
+                verdict = await verdict
         if verdict is None or (isinstance(verdict, Verdict) and verdict.decision in _STRICTNESS):
             return verdict
         failure = f"answered {verdict!r}, which is no verdict"
@@ -150,8 +152,8 @@ def _invoke(impl: HookImpl, arguments: dict[str, Any]) -> Any:
     return impl.function(*[arguments[name] for name in impl.argnames])
 
 
-async def _settled(answer: Any) -> Any:
-    return await answer if answer is not None and isawaitable(answer) else answer
+def _pending(answer: object) -> bool:
+    return answer is not None and isawaitable(answer)
 
 
 def _like(old: object, new: object) -> object:

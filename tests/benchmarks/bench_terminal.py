@@ -131,8 +131,12 @@ def main():
         medians = [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
         for name, median in zip(commands, medians, strict=True):
             print(f"{name} takes keys after {median:.3f} s ({median / medians[-1]:.2f}x)")
+        # The stand-in loads its tokenizer for its first answer, which would stop our own clock.
+        with Program([*DEEPCODE, "-p", "Warm up."], root, api.url) as program:
+            assert program.wait("THE-END")
         with Program(DEEPCODE, root, api.url) as program:
             assert program.wait("deepseek-")
+            time.sleep(1)  # the user types a first message
             for number in range(ANSWERS):
                 times = echo_times(program, number)
                 middle, high = times[len(times) // 2], times[len(times) * 99 // 100]

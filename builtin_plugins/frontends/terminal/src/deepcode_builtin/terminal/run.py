@@ -94,9 +94,9 @@ def _interrupted(terminal: Terminal) -> None:
 
 
 def _preload() -> None:
-    """What the first reply needs is imported while the user types."""
-    name = "deepcode_builtin.terminal.displays"
-    threading.Thread(target=import_module, args=[name], daemon=True).start()
+    """What the first request and its reply need is imported while the user types."""
+    names = "deepcode_sdk.chat_link", "deepcode_builtin.terminal.displays"
+    threading.Thread(target=lambda: [*map(import_module, names)], daemon=True).start()
 
 
 def _report(terminal: Terminal, details: dict[str, Any]) -> None:

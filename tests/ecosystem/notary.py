@@ -125,7 +125,7 @@ class Notary:
             {
                 "_type": "https://in-toto.io/Statement/v1",
                 "subject": [{"name": name, "digest": {"sha256": sha256(data).hex()}}],
-                "predicateType": "https://index.invalid/attestations/publish/v1",
+                "predicateType": "https://slsa.dev/provenance/v1",
                 "predicate": None,
             }
         )

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deepcode_builtin.sandbox import packages, seatbelt
+from deepcode_builtin.sandbox import indexes, seatbelt
 from deepcode_builtin.sandbox.exclusions import excluded
 from deepcode_builtin.sandbox.hosts import canonical, covers
 from deepcode_builtin.sandbox.layout import Layout
@@ -92,10 +92,10 @@ def test_excluded_commands(deepcode, line, expected):
 def test_configured_indexes_are_found_and_proxies_and_comments_are_not(deepcode):
     pip = "[global]\nproxy = http://no.test:1\n# http://no.test\nextra-index-url =\n  https://u:p@a.test"
     deepcode.write("~/.pip/pip.conf", pip)
-    npm = "registry=https://index.invalid\r\nhttps-proxy=http://no.test\r\n"
+    npm = "registry=https://d.test\r\nhttps-proxy=http://no.test\r\n"
     deepcode.write("~/.npmrc", npm + "@me:registry=http://b.test:4873/")
-    found = packages.indexes({"GOPROXY": "https://c.test,direct", "HTTP_PROXY": "http://no.test"})
-    assert {"a.test:443", "b.test:4873", "c.test:443", "index.invalid", "index.invalid"} <= {*found}
+    found = indexes.configured({"GOPROXY": "https://c.test,direct", "HTTP_PROXY": "http://no.test"})
+    assert {*found} >= {"a.test:443", "b.test:4873", "c.test:443", "d.test:443"}
     assert not any("no.test" in host for host in found)
 
 

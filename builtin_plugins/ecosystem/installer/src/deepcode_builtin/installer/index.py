@@ -4,6 +4,8 @@ import configparser
 import json
 import os
 import platform
+import subprocess
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +19,7 @@ from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
+from uv import find_uv_bin
 
 from deepcode_builtin.installer.fetched import Fetched
 from deepcode_builtin.installer.job import Job, file_name, shown
@@ -33,7 +36,18 @@ _ACCEPT = {"Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
 def address(settings: Settings) -> str:
     """The index of the setting, or else the one that uv or pip is set up for."""
     named = (settings["plugins.indexUrl"], *map(os.environ.get, _VARIABLES), *_configured())
-    return str(next(filter(None, named), "https://index.invalid/simple")).strip().rstrip("/")
+    return str(next(filter(None, named), None) or _usual()).strip().rstrip("/")
+
+
+@cache
+def _usual() -> str:
+    """The index that uv takes when it is told of none."""
+    flags = "--emit-index-url", "--offline", "--no-config", "--no-cache", "--no-header"
+    argv = [find_uv_bin(), "pip", "compile", *flags, "--python", sys.executable, "-"]
+    with suppress(OSError, subprocess.SubprocessError, IndexError):
+        done = subprocess.run(argv, input="", capture_output=True, text=True, timeout=30, env={})
+        return done.stdout.partition("--index-url")[2].split()[0]
+    raise DeepCodeError(_("No package index is known. Name one in the setting plugins.indexUrl."))
 
 
 def best(names: Iterable[str], versions: str = "") -> str:

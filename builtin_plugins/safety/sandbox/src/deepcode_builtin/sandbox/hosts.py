@@ -8,8 +8,10 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from ipaddress import ip_address
 
+from deepcode_builtin.sandbox.indexes import Indexes
 from deepcode_builtin.sandbox.layout import entries
 from deepcode_sdk import Choice, Context, DeepCodeError, Question
 from deepcode_sdk.i18n import translator
@@ -72,14 +74,15 @@ class Hosts:
 class SessionHosts(Hosts):
     """Allows what the settings allow and what the user agrees to."""
 
-    def __init__(self, ctx: Context, indexes: Sequence[str]) -> None:
-        super().__init__(indexes)
+    def __init__(self, ctx: Context) -> None:
+        super().__init__(())
+        self._indexes = Indexes(ctx)
         self._ctx, self._permissions = ctx, ctx.find(Permissions)
         self._asking: dict[str, asyncio.Future[None]] = {}
 
     def allowed(self) -> list[str]:
         ruled = self._permissions.domains("allow") if self._permissions else ()
-        return [*entries(self._ctx, "network.allowedDomains"), *ruled, *self._allowed]
+        return [*entries(self._ctx, "network.allowedDomains"), *ruled, *self._indexes.urls]
 
     def denied(self) -> list[str]:
         ruled = self._permissions.domains("deny") if self._permissions else ()
@@ -92,7 +95,11 @@ class SessionHosts(Hosts):
         ctx = self._ctx
         if covers(self.denied(), host, port):
             return "the user's settings deny it"
-        if covers(self.allowed(), host, port):
+        self._indexes.note(is_it := partial(covers, host=host, port=port))
+        if is_it(self.allowed()):
+            return ""
+        # What an index links to is no reason to open a port of this machine.
+        if host != "localhost" and await self._indexes.include(is_it):
             return ""
         can_ask = ctx.interactive and current_mode(ctx).otherwise != "deny"
         if can_ask and subject not in self.answers():

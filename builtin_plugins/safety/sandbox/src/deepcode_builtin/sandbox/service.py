@@ -45,7 +45,7 @@ class SessionSandbox:
 
     @cached_property
     def hosts(self) -> SessionHosts:
-        return SessionHosts(self._ctx, packages.indexes(self._ctx.get(Shell).environment()))
+        return SessionHosts(self._ctx)
 
     @cached_property
     def cache(self) -> Path:

@@ -33,7 +33,18 @@ def mirror(deepcode, monkeypatch):
         server.shutdown()
 
 
-async def test_an_index_in_use_brings_the_hosts_of_its_files(deepcode, mirror):
+async def test_offline_no_index_is_asked_and_pip_names_its_file_host(deepcode, mirror):
+    from pip._internal.models.index import PyPI
+
+    async with deepcode.session() as session:
+        hosts = SessionHosts(session.ctx)
+        assert not await hosts.refusal("127.0.0.1", mirror.server_port)
+        assert await hosts.refusal("files.test", 443) and not mirror.seen
+        assert not await hosts.refusal(PyPI.file_storage_domain, 443)
+
+
+async def test_an_index_in_use_brings_the_hosts_of_its_files(deepcode, mirror, monkeypatch):
+    monkeypatch.delenv("DEEPCODE_OFFLINE")
     async with deepcode.session() as session:
         hosts = SessionHosts(session.ctx)
         assert await hosts.refusal("files.test", 443) and not mirror.seen

@@ -63,7 +63,8 @@ async def privacy(ctx: Context, arguments: str) -> Display:
         "**DeepCode's own requests**: DeepSeek's list of models, your balance when you ask for"
         " it, and, for plugins from a marketplace, a daily look at its index for revocations, with"
         " Sigstore's keys to verify it. If you have set `update.repository`, checks for a new"
-        " version and its download. There is no telemetry."
+        " version and its download. When a sandboxed command uses a package index, two requests to"
+        " it for where it keeps its files. There is no telemetry."
     )
     stored = _(
         "**Stored** unencrypted, for your user only. In `{project}`, for this project: whole"

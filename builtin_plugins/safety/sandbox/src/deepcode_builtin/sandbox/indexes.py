@@ -38,7 +38,17 @@ _URL = re.compile(
     r"(https?)://(?:[^/\s]*@)?([\w.-]+|\[[\da-f:]+\])(?::(\d+))?([^\s,|\"'<>\]]*)", re.I
 )
 _UV = ("-I", "-m", "uv", "pip", "compile", "--emit-index-url", "--offline", "--no-config")
+# pip has no command for this. Where it is not installed, Python keeps a wheel of it for new venvs.
+_PIP = """\
+import glob, os, sys, sysconfig
+bundled = os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
+for folder in sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled, bundled:
+    sys.path += glob.glob(os.path.join(folder, "pip-*.whl"))
+from pip._internal.models.index import PyPI
+print("https://" + PyPI.file_storage_domain)
+"""
 _MANAGERS = (
+    (sys.executable, "-I", "-c", _PIP),
     (sys.executable, *_UV, "--no-cache", "--no-header", "--python", sys.executable, "-"),
     ("npm", "config", "get", "registry"),
     ("yarn", "config", "get", "registry"),
@@ -75,6 +85,8 @@ class Indexes:
         if is_it(self.urls):
             self.note(is_it)
             return True
+        if self._ctx.settings["offline"]:
+            return False
         for place, search in list(self._stores.items()):
             search = self._stores[place] = search or self._ctx.background(self._find_store(place))
             if is_it(await asyncio.shield(search)):
